@@ -1,0 +1,3 @@
+from speechmarkers.cli import main
+
+main()

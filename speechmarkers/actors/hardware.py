@@ -1,0 +1,68 @@
+"""The device, the threads and the precision that a model is loaded with."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from speechmarkers.actors.hub import Model
+from speechmarkers.config import Config
+from speechmarkers.errors import UsageError
+
+if TYPE_CHECKING:
+    import torch
+
+_NOT_LEARNT = re.compile(r"masked_spec_embed|embed_positions|final_logits_bias")
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str
+    threads: int
+    exact: bool
+    """Everything in float32."""
+    bfloat16: bool
+    """It is allowed, and fast here: without the instructions for it, it is slower than float32."""
+
+    def load(self, model: Model, auto_class: str, half: bool = False, **settings: Any) -> Any:
+        """A transformers model for inference, in bfloat16 if `half` allows and that is fast."""
+        import torch
+        import transformers
+
+        dtype = torch.bfloat16 if half and self.bfloat16 else torch.float32
+        network, report = getattr(transformers, auto_class).from_pretrained(
+            model.path(), dtype=dtype, output_loading_info=True, **settings
+        )
+        # transformers would fill the gaps with random numbers, and every score would still look right.
+        if missing := sorted(key for key in report["missing_keys"] if not _NOT_LEARNT.search(key)):
+            raise UsageError(f"model {model.name} was not trained for this job: it has no {missing[0]}")
+        return network.to(self.device).eval().requires_grad_(False)
+
+    def tensor(self, values: Any, dtype: "torch.dtype | None" = None) -> "torch.Tensor":
+        import torch
+
+        return torch.as_tensor(values).to(self.device, dtype)
+
+
+def set_up(config: Config, threads: int | None = None) -> Hardware:
+    import torch
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    if threads := config.threads or threads:
+        torch.set_num_threads(threads)
+    if config.device == "cuda" and not torch.cuda.is_available():
+        raise UsageError("the device is set to cuda, but torch finds no CUDA device")
+    exact = config.precision == "float32"
+    if config.device != "cpu" and torch.cuda.is_available():
+        device, fast = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        device = "cpu"
+        fast = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+    return Hardware(device, torch.get_num_threads(), exact, fast and not exact)
+
+
+def load_tokenizer(model: Model) -> Any:
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(model.path())

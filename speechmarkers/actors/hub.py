@@ -1,0 +1,128 @@
+"""Where a model's files are: in the user's folder, or in the hub's cache after one download."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import quote
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from speechmarkers.config import TAGGER_VECTORS, Models
+from speechmarkers.errors import UsageError
+
+_SMALL_FILES = ["*.json", "*.txt", "*.model"]
+_WEIGHTS = (["model.safetensors", "model-*.safetensors"], ["pytorch_model.bin", "pytorch_model-*.bin"])
+
+# Recordings are patients': no library may report on a run. These are read when each is imported.
+for _name in ("HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION", "ORT_DISABLE_TELEMETRY"):
+    os.environ.setdefault(_name, "1")
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    revision: str
+    source: str = "hub"
+    """Or "folder", or "package" for an installed spaCy pipeline."""
+
+    def path(self) -> str:
+        """On this machine, which may be a worker that has not downloaded it yet."""
+        return str(_snapshot(self.name, self.revision)) if self.source == "hub" else self.name
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SPEECHMARKERS_CACHE") or user_cache_path("speechmarkers"))
+
+
+def resolve(models: Models) -> dict[str, Model]:
+    """Each job's model and revision. Downloads those that aren't here; asks nothing about those that are."""
+    names = {job: getattr(models, job) for job in models.__struct_fields__}
+    if names["vectors"] == TAGGER_VECTORS:
+        names["vectors"] = ""
+    # The one that can't be downloaded comes first, so that its absence shows before gigabytes are fetched.
+    jobs = sorted((job for job in names if names[job]), key=lambda job: job != "vectors")
+    return {job: _resolve(names[job], spacy=job == "vectors") for job in jobs}
+
+
+def once(name: str, make: Callable[[Path], object]) -> Path:
+    """A file or folder of the cache. One process makes it while the others wait; none sees it half made."""
+    target = cache_folder() / name
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{target}.lock"):
+            if not target.exists():
+                partial = Path(f"{target}.partial")
+                make(partial)
+                partial.rename(target)
+    return target
+
+
+def _resolve(name: str, spacy: bool) -> Model:
+    if Path(name).is_absolute() and Path(name).is_dir():
+        return Model(name, _folder_digest(Path(name)), "folder")
+    if spacy:
+        try:
+            return Model(name, metadata.version(name), "package")
+        except metadata.PackageNotFoundError:
+            raise UsageError(
+                f"spaCy's {name} is not installed: run `python -m spacy download {name}`"
+            ) from None
+    repository, _, revision = name.partition("@")
+    return Model(repository, _snapshot(repository, revision or "main").name)
+
+
+def _folder_digest(folder: Path) -> str:
+    """Of its files' content, which is read again only when a size or a time changes."""
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    state = repr([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+
+    def digest(target: Path) -> None:
+        total = hashlib.sha256()
+        for file in files:
+            with file.open("rb") as content:
+                total.update(hashlib.file_digest(content, "sha256").digest())
+        target.write_text(total.hexdigest()[:40])
+
+    return once(f"folders/{hashlib.sha256(state.encode()).hexdigest()}", digest).read_text()
+
+
+def _snapshot(repository: str, revision: str) -> Path:
+    # The hub's cache can't say whether a download finished, so a note of ours does.
+    def note(of_revision: str) -> str:
+        return f"hub/{quote(repository, safe='')}@{quote(of_revision, safe='')}"
+
+    def fetch(target: Path) -> None:
+        folder = _download(repository, revision)
+        target.write_text(str(folder))
+        if folder.name != revision:
+            (cache_folder() / note(folder.name)).write_text(str(folder))
+
+    while not _has_weights(folder := Path(once(note(revision), fetch).read_text())):
+        (cache_folder() / note(revision)).unlink(missing_ok=True)
+    return folder
+
+
+def _download(repository: str, revision: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    for weights in _WEIGHTS:
+        try:
+            found = snapshot_download(
+                repository, revision=revision, allow_patterns=_SMALL_FILES + weights, ignore_patterns="*/*"
+            )
+        except Exception as error:
+            cause = str(error).strip().splitlines()[0]
+            raise UsageError(
+                f"model {repository} is not a folder and can't be downloaded: {cause}"
+            ) from error
+        if _has_weights(Path(found)):
+            return Path(found)
+    raise UsageError(f"model {repository}: no PyTorch or safetensors weights could be downloaded")
+
+
+def _has_weights(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for patterns in _WEIGHTS for pattern in patterns)

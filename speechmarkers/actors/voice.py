@@ -1,0 +1,49 @@
+"""Voice activity (Silero, which faster-whisper ships) and the finer measures of a span's sound."""
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from speechmarkers.annotate.frames import bridge, runs
+from speechmarkers.annotate.sound import band_levels, periodicity
+from speechmarkers.records import FRAME, Activity, Span
+
+_STEP = 512
+
+
+class Voice:
+    def __init__(self) -> None:
+        from faster_whisper.vad import get_vad_model
+
+        self.model = get_vad_model()
+
+    def __call__(self, span: Span) -> Activity:
+        voice = self._probability(span.samples)
+        return Activity(
+            span.start,
+            voice.astype(np.float16),
+            band_levels(span.samples).astype(np.float16),
+            periodicity(span.samples).astype(np.float16),
+            np.zeros(len(voice), bool) if span.other is None else self._other(span.samples, span.other),
+        )
+
+    def _probability(self, samples: np.ndarray) -> np.ndarray:
+        # The detector has a memory and steps of its own. Starting it just before the first sound gives
+        # the same answers however much silence comes first.
+        first = max(int((np.abs(samples) > 1e-5).argmax()) // FRAME * FRAME, 0)
+        heard = np.pad(samples[first:], (8 * _STEP, -(len(samples) - first) % _STEP + _STEP))
+        found = self.model(heard).ravel()
+        times = first + (np.arange(len(found)) - 8 + 0.5) * _STEP
+        return np.interp(np.arange(FRAME / 2, len(samples), FRAME), times, found)
+
+    def _other(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """Speech that is clearly louder on the other channel; what the own channel has of it is bleed."""
+        own_power, other_power = (
+            uniform_filter1d(np.square(samples).reshape(-1, FRAME).mean(axis=1), 15)
+            for samples in (own, other)
+        )
+        found = (self._probability(other) > 0.5) & (other_power > 4 * own_power)
+        theirs = np.zeros(len(found), bool)
+        mine = (self._probability(own) > 0.5) & (own_power > 4 * other_power)
+        for start, end in runs(bridge(found, 60) & ~mine):
+            theirs[start:end] = found[start:end].sum() >= 10
+        return theirs

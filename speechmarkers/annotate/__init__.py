@@ -1,0 +1,1 @@
+"""Pure functions from the models' evidence to an annotated transcript."""

@@ -1,0 +1,82 @@
+"""A span's evidence as timed, classed words."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from speechmarkers.annotate.disfluencies import classify
+from speechmarkers.annotate.edges import to_sound
+from speechmarkers.annotate.frames import runs
+from speechmarkers.annotate.heard import Heard, Hearing
+from speechmarkers.annotate.matching import Piece, match
+from speechmarkers.annotate.sound import Sound
+from speechmarkers.languages import Language
+from speechmarkers.records import FRAMES_PER_SECOND, Annotation, Interval, Kind, Passage, Word
+
+
+def align(
+    hearing: Hearing, passages: list[Passage], language: Language, by_blanks: bool = False
+) -> Annotation:
+    """With `by_blanks`, as in the paper, a word lasts only from its first letter to its last."""
+    sound = hearing.sound
+    pieces: list[Piece] = []
+    dropped = 0
+    languages: Counter[str] = Counter()
+    for passage in passages:
+        matched, unsaid = match(passage, hearing, language)
+        before = [piece for piece in pieces if piece.start < passage.start]
+        pieces = before + matched + [piece for piece in pieces if piece.start >= passage.end]
+        dropped += unsaid
+        if passage.language:
+            languages[passage.language] += int(hearing.speech[passage.start : passage.end].sum())
+    pieces = _in_order(pieces)
+    letters = _letters(pieces, hearing.words)
+
+    def seconds(frame: int) -> float:
+        return round(sound.activity.start + frame / FRAMES_PER_SECOND, 2)
+
+    sounded = pieces if by_blanks else to_sound(pieces, sound)
+    heard = iter(letters)
+    words = []
+    for piece in sounded:
+        kind = Kind.WORD if piece.written else Kind.OTHER
+        text, confidence = next(heard) if piece.text else ("", 0.0)
+        words.append(
+            Word(piece.text, seconds(piece.start), seconds(piece.end), kind, piece.written, text, confidence)
+        )
+    return Annotation(
+        words=classify(words, [_held(piece, sound) for piece in sounded], language),
+        dropped=dropped,
+        others=[Interval(seconds(start), seconds(end)) for start, end in runs(sound.activity.other)],
+        speech_to_noise=sound.speech_to_noise(hearing.speech),
+        languages={code: frames / FRAMES_PER_SECOND for code, frames in languages.items()},
+    )
+
+
+def _in_order(pieces: list[Piece]) -> list[Piece]:
+    """Where two passages meet, the last letter of one can reach a frame into the next."""
+    limits = [piece.start for piece in pieces[1:]] + [piece.end for piece in pieces[-1:]]
+    return [replace(piece, end=min(piece.end, limit)) for piece, limit in zip(pieces, limits, strict=True)]
+
+
+def _letters(pieces: list[Piece], heard: list[Heard]) -> list[tuple[str, float]]:
+    """Gives each heard letter to the nearest piece: its text and its mean posterior."""
+    if not pieces:
+        return []
+    middles = [(one.end + other.start) / 2 for one, other in zip(pieces, pieces[1:], strict=False)]
+    texts = [""] * len(pieces)
+    posteriors: list[list[float]] = [[] for _ in pieces]
+    for word in heard:
+        owners = np.searchsorted(middles, np.add(word.frames, 1))
+        for owner, letter, posterior in zip(owners, word.text, word.posteriors, strict=True):
+            texts[owner] += letter
+            posteriors[owner].append(posterior)
+        texts[owners[-1]] += " "
+    return [(text, sum(found) / max(len(found), 1)) for text, found in zip(texts, posteriors, strict=True)]
+
+
+def _held(piece: Piece, sound: Sound) -> bool:
+    frames = slice(piece.start, piece.end)
+    steady = sound.voiced[frames] & (sound.change[frames] < 3.5)
+    return not piece.written and len(piece.text) <= 4 and steady.sum() >= max(15, len(steady) / 2)

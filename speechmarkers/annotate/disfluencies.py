@@ -1,0 +1,128 @@
+"""What kind each word is. The rules look at the words as said, whichever transcript has them."""
+
+from dataclasses import replace
+from itertools import groupby
+
+from rapidfuzz.distance import Levenshtein
+
+from speechmarkers.annotate.sentences import ends_sentence
+from speechmarkers.languages import Language
+from speechmarkers.records import Kind, Word
+
+LONGEST_REPETITION = 4
+RECURRING = 5
+"""Said this many times running, a phrase is no stumble but what the speaker has to say: all words."""
+_SHORTEST_FILLER = 0.12
+_LONGEST_FILLER = 2.0
+
+
+def classify(words: list[Word], held: list[bool], language: Language) -> list[Word]:
+    """Takes clean words as `word` and the rest as `other`. `held` marks the sounds that are one vowel."""
+    words = [_filler(word, steady, language) for word, steady in zip(words, held, strict=True)]
+    spoken = [at for at, word in enumerate(words) if word.kind is not Kind.FILLER and word.text]
+    for at, word in zip(
+        spoken, _fragments(_repetitions([words[at] for at in spoken], language)), strict=True
+    ):
+        words[at] = word
+    return _unintelligible(words)
+
+
+def _filler(word: Word, held: bool, language: Language) -> Word:
+    if word.written:
+        found = bool(language.filler.fullmatch(word.text))
+    else:
+        spelt = language.heard_filler.fullmatch(word.text) and word.seconds >= _SHORTEST_FILLER
+        found = bool(spelt or held) and word.seconds <= _LONGEST_FILLER
+    return replace(word, kind=Kind.FILLER) if found else word
+
+
+def _repetitions(words: list[Word], language: Language) -> list[Word]:
+    """Of a phrase said again at once, the last copy is the words and those before it the repetition."""
+    result: list[Word] = []
+    while len(result) < len(words):
+        copies = _copies(words, len(result), language)
+        if len(copies) == 1:
+            result += copies[0]
+            continue
+        # Whisper's spelling and punctuation go with the last copy, wherever the alignment had put them.
+        models = [
+            next((word for word in reversed(column) if word.written), column[-1])
+            for column in zip(*copies, strict=True)
+        ]
+        for index, copy in enumerate(copies):
+            stays = index == len(copies) - 1 or len(copies) >= RECURRING
+            for word, model in zip(copy, models, strict=True):
+                written = (word.written or model.written) if len(copies) >= RECURRING else model.written
+                kind = model.kind if stays else Kind.REPETITION
+                result.append(replace(word, text=model.text, written=written, kind=kind))
+        first = next((copy[0].written for copy in copies if copy[0].written), "")
+        if first[:1].isupper() and len(copies) < RECURRING:
+            opener = result[-len(models)]
+            result[-len(models)] = replace(opener, written=opener.written[:1].upper() + opener.written[1:])
+    return result
+
+
+def _copies(words: list[Word], at: int, language: Language) -> list[list[Word]]:
+    """The phrase that starts here and its copies; just the word where there are none."""
+    for size in range(1, LONGEST_REPETITION + 1):
+        copies = [words[at : at + size]]
+        while _same(copies[-1], following := words[at + size * len(copies) : at + size * (len(copies) + 1)]):
+            copies.append(following)
+        if len(copies) == 2 and _meant(copies, words[at - 1] if at else None, language):
+            continue
+        if len(copies) > 1 and all(
+            any(word.written for word in column) for column in zip(*copies, strict=True)
+        ):
+            return copies
+    return [[words[at]]]
+
+
+def _same(first: list[Word], second: list[Word]) -> bool:
+    if len(first) != len(second):
+        return False
+    for one, other in zip(first, second, strict=True):
+        # Only the acoustic model's spelling is in doubt.
+        needed = 1 if one.written and other.written else 0.6 if len(first) == 1 else 0.5
+        spellings = {other.text} if needed == 1 else {other.text, other.heard.strip()}
+        if all(Levenshtein.normalized_similarity(one.text, spelling) < needed for spelling in spellings):
+            return False
+    return True
+
+
+def _meant(copies: list[list[Word]], before: Word | None, language: Language) -> bool:
+    """Whether grammar explains the double: "he had had", "I saw it. It was", "twenty twenty"."""
+    first, second = copies
+    if not all(word.written for word in first + second):
+        return False
+    opens = before is None or ends_sentence(before, first[0])
+    doubled = len(first) == 1 and first[0].text in language.doubles
+    return not opens and (doubled or ends_sentence(first[-1], second[0]))
+
+
+def _fragments(words: list[Word]) -> list[Word]:
+    """A word broken off and begun again: "ta table"."""
+    result = list(words)
+    for at, (word, following) in enumerate(zip(words, words[1:], strict=False)):
+        marked = word.written.endswith(("-", "—", "–", "...")) and len(word.text) <= 3
+        begun = len(word.text) < len(following.text) and following.text.startswith(word.text)
+        if begun and (word.kind is Kind.OTHER or (marked and word.kind is Kind.WORD)):
+            result[at] = replace(word, kind=Kind.FRAGMENT)
+    return result
+
+
+def _unintelligible(words: list[Word]) -> list[Word]:
+    """More speech than a slip would be, for which Whisper has no words."""
+    result: list[Word] = []
+    for unwritten, group in groupby(words, key=lambda word: not word.written):
+        stretch = list(group)
+        others = [word for word in stretch if word.kind is Kind.OTHER]
+        seconds = sum(word.seconds for word in others)
+        if unwritten and (seconds >= 1 or (seconds >= 0.5 and len(others) >= 3)):
+            stretch = [replace(word, kind=Kind.UNINTELLIGIBLE) if _lost(word) else word for word in stretch]
+        result += stretch
+    return result
+
+
+def _lost(word: Word) -> bool:
+    """In speech that Whisper skipped, a short "a" or "on" is a word and no filler."""
+    return word.kind is Kind.OTHER or (word.kind is Kind.FILLER and word.seconds < 0.25)

@@ -1,0 +1,87 @@
+"""The acoustic transcript: the CTC model's likeliest letters, where there is speech under them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from speechmarkers.annotate.frames import bridge, runs, widen
+from speechmarkers.annotate.sound import Sound
+from speechmarkers.records import Emissions
+
+BLANK, DELIMITER = 0, 1
+_SPLIT_FRAMES = 40
+"""Letters further apart than this are not one word, whether or not a delimiter stands between."""
+
+
+@dataclass(frozen=True)
+class Heard:
+    """An acoustic word, with the frame and the posterior of each letter."""
+
+    text: str
+    frames: tuple[int, ...]
+    posteriors: tuple[float, ...]
+
+    @property
+    def start(self) -> int:
+        return self.frames[0]
+
+    @property
+    def end(self) -> int:
+        return self.frames[-1] + 2
+
+
+def decode(emissions: Emissions) -> list[Heard]:
+    best = emissions.log_probs.argmax(axis=1)
+    rows = np.flatnonzero((best != BLANK) & (np.diff(best, prepend=BLANK) != 0))
+    delimiters = np.cumsum(best[rows] == DELIMITER)[best[rows] != DELIMITER]
+    rows = rows[best[rows] != DELIMITER]
+    breaks = (np.diff(delimiters) > 0) | (np.diff(emissions.frames[rows]) > _SPLIT_FRAMES)
+    words = [
+        Heard(
+            "".join(emissions.letters[column] for column in best[word]),
+            tuple(emissions.frames[word].tolist()),
+            tuple(np.exp(emissions.log_probs[word, best[word]].astype(float)).tolist()),
+        )
+        for word in np.split(rows, np.flatnonzero(breaks) + 1)
+    ]
+    return [word for word in words if word.text.strip("'")]
+
+
+def confidence(words: list[Heard]) -> float:
+    posteriors = [posterior for word in words for posterior in word.posteriors]
+    return sum(posteriors) / len(posteriors) if posteriors else 0.0
+
+
+@dataclass
+class Hearing:
+    """A span's sound and its acoustic transcript, each used to check the other."""
+
+    sound: Sound
+    emissions: Emissions
+
+    @cached_property
+    def words(self) -> list[Heard]:
+        """Without the letters that the model makes of noise and music."""
+        decoded = decode(self.emissions)
+        near_voice = widen(self.sound.vocal, 10)
+        credible = np.zeros(len(self.sound), bool)
+        for start, end in runs(bridge(self._cover(decoded), 40)):
+            phrase = [word for word in decoded if start <= word.start < end]
+            letters = sum(len(word.text) for word in phrase)
+            dense = letters >= 6 and letters / (end - start) > 0.07
+            credible[start:end] = dense and confidence(phrase) > 0.85
+        return [word for word in decoded if (near_voice | credible)[word.start : word.end].any()]
+
+    @cached_property
+    def speech(self) -> np.ndarray:
+        return (self.sound.vocal | bridge(self._cover(self.words), 15)) & ~self.sound.activity.other
+
+    def between(self, start: int, end: int) -> list[Heard]:
+        return [word for word in self.words if start <= word.start < end]
+
+    def _cover(self, words: list[Heard]) -> np.ndarray:
+        covered = np.zeros(len(self.sound), bool)
+        for word in words:
+            covered[word.start : word.end] = True
+        return covered

@@ -1,0 +1,53 @@
+"""Sentences: by Whisper's punctuation, and by the pauses where it gave none."""
+
+import re
+
+from speechmarkers.records import Kind, Word
+
+LONGEST = 80
+LONGEST_UNPUNCTUATED = 35
+_SHORTEST_PART = 4
+_FULL_STOP = re.compile(r"[.?!…]\W*$")
+
+
+def ends_sentence(word: Word, following: Word | None) -> bool:
+    if not _FULL_STOP.search(word.written):
+        return False
+    # Whisper writes a hesitation as dots, and goes on in lower case.
+    trails_off = word.written.endswith(("..", "…"))
+    return not (trails_off and following and (following.written[:1].islower() or following.text == "i"))
+
+
+def split_sentences(tokens: list[Word]) -> list[list[Word]]:
+    """Disfluencies go with the sentence that follows them, or at the end with the last."""
+    places = [at for at, token in enumerate(tokens) if token.kind is Kind.WORD]
+    words = [tokens[at] for at in places]
+    stops = [
+        count
+        for count, (word, following) in enumerate(zip(words, words[1:], strict=False), start=1)
+        if ends_sentence(word, following)
+    ]
+    gaps = [tokens[after].start - tokens[at].end for at, after in zip(places, places[1:], strict=False)]
+    pending = list(zip([0, *stops], [*stops, len(words)], strict=True))
+    while pending:
+        first, last = pending.pop()
+        if _too_long(words[first:last]):
+            # Within reach of the start, so that even gaps can't make a long search for every cut.
+            reach = range(first + _SHORTEST_PART, min(last - _SHORTEST_PART, first + LONGEST) + 1)
+            middle = (reach.start + reach.stop) / 2
+            cut = max(reach, key=lambda at: (round(gaps[at - 1], 1), -abs(at - middle)))
+            stops.append(cut)
+            pending += [(first, cut), (cut, last)]
+    cuts = [places[stop - 1] + 1 for stop in sorted(stops)]
+    return [tokens[start:end] for start, end in zip([0, *cuts], [*cuts, len(tokens)], strict=True) if tokens]
+
+
+def _too_long(words: list[Word]) -> bool:
+    if len(words) > LONGEST:
+        return True
+    bare = 0
+    for word in words[:-1]:
+        bare = 0 if word.written.endswith((",", ";", ":", "—")) else bare + 1
+        if bare >= LONGEST_UNPUNCTUATED:
+            return True
+    return False

@@ -1,0 +1,171 @@
+"""Any audio or video file as 16 kHz mono, a span at a time, never whole in memory."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from speechmarkers.errors import BadRecording
+from speechmarkers.records import FRAME, FRAMES_PER_SECOND, RATE, Span, Survey
+
+MAX_HOURS = 12
+SPAN = 300 * FRAMES_PER_SECOND
+SPEECH_POWER = 0.01
+"""Loud vowels are brought to -20 dB of full scale."""
+_BLOCK = 10 * RATE
+_LOST_SECONDS = 0.25
+"""Codecs pad and trim by less than this."""
+_TOO_LONG = f"longer than the limit of {MAX_HOURS} hours; split it"
+
+
+def survey(path: str, channel: int | None = None) -> Survey:
+    """Reads the whole file once, so that damage anywhere in it shows before any model runs."""
+    powers, peaks, products = [], [], []
+    for block in _blocks(path):
+        frames = block.reshape(len(block), -1, FRAME)
+        peaks.append(np.abs(frames).max(axis=2))
+        frames = frames - frames.mean(axis=2, keepdims=True)
+        powers.append(np.square(frames).mean(axis=2))
+        products.append(np.einsum("aft,bft->ab", frames, frames))
+    if not powers:
+        raise BadRecording("its audio track is empty")
+    power, peak, covariance = np.hstack(powers), np.hstack(peaks), np.sum(products, axis=0)
+    if not np.isfinite(covariance).all():
+        raise BadRecording("damaged: some of its samples are not numbers")
+    if channel and channel > len(power):
+        raise BadRecording(f"channel {channel} was asked for, but it has only {len(power)}")
+    own = np.arange(1, len(power) + 1) == channel if channel else np.ones(len(power), bool)
+    loudness = power[own].max(axis=0)
+    loud = _loud(loudness)
+    return Survey(
+        seconds=len(loudness) / FRAMES_PER_SECOND,
+        mix=_mix(own, power, covariance),
+        other_mix=None if own.all() else _mix(~own, power, covariance),
+        clipping=float(np.mean(peak[own].max(axis=0)[loud] >= 0.99)),
+        spans=cut_spans(loudness, first_sound=int(loud.argmax())),
+    )
+
+
+def spans(path: str, plan: Survey) -> Iterator[Span]:
+    mixes = np.array([plan.mix, plan.other_mix] if plan.other_mix else [plan.mix], np.float32)
+    blocks = (mixes @ block for block in _blocks(path))
+    rest = np.empty((len(mixes), 0), np.float32)
+    for start, end in plan.spans:
+        size, parts = (end - start) * FRAME, [rest]
+        while sum(part.shape[1] for part in parts) < size:
+            if (block := next(blocks, None)) is None:
+                raise OSError("the file changed while it was being analysed")
+            parts.append(block)
+        samples, rest = np.hsplit(np.hstack(parts), [size])
+        yield Span(start / FRAMES_PER_SECOND, *samples)
+
+
+def cut_spans(power: np.ndarray, first_sound: int = 0) -> list[tuple[int, int]]:
+    """Cuts at the quietest half second of each fifth minute."""
+    quiet = uniform_filter1d(np.log10(power + 1e-12), FRAMES_PER_SECOND // 2)
+    # Counting from the first sound makes the cuts the same however long the recorder ran before it.
+    lead = max(first_sound - FRAMES_PER_SECOND * 5, 0) if len(power) > SPAN else 0
+    cuts = [*range(0, lead, SPAN), lead]
+    while len(power) - cuts[-1] > SPAN:
+        origin = max(cuts[-1], first_sound)
+        earliest, latest = origin + SPAN * 4 // 5, origin + SPAN - FRAMES_PER_SECOND * 5
+        cuts.append(earliest + int(quiet[earliest:latest].argmin()))
+    return list(zip(cuts, [*cuts[1:], len(power)], strict=True))
+
+
+def _loud(power: np.ndarray) -> np.ndarray:
+    """Frames within 25 dB of the loudest half second, so that neither silence nor a bang moves them."""
+    return power >= np.sort(power)[-min(len(power), FRAMES_PER_SECOND // 2)] / 300
+
+
+def _mix(chosen: np.ndarray, power: np.ndarray, covariance: np.ndarray) -> list[float]:
+    """The mean of the chosen channels, without dead ones and with inverted ones turned back."""
+    energy = covariance.diagonal() * chosen
+    live = chosen & (energy >= energy.max() / 10_000)
+    mean = power[live].mean(axis=0)
+    level = max(float(np.quantile(mean[_loud(mean)], 0.9)), 1e-10)
+    signs = np.where(covariance[energy.argmax()] < 0, -1, 1)
+    return (live * signs / live.sum() * np.sqrt(SPEECH_POWER / level)).tolist()
+
+
+def _blocks(path: str) -> Iterator[np.ndarray]:
+    """Channels by samples, in whole frames."""
+    parts: list[np.ndarray] = []
+    size = 0
+    for part in _decode(path):
+        parts.append(part)
+        size += part.shape[1]
+        if size >= _BLOCK:
+            block, rest = np.hsplit(np.hstack(parts), [size - size % FRAME])
+            yield block
+            parts, size = [rest], size % FRAME
+    if size:
+        yield np.pad(np.hstack(parts), ((0, 0), (0, -size % FRAME)))
+
+
+def _decode(path: str) -> Iterator[np.ndarray]:
+    if Path(path).stat().st_size == 0:
+        raise BadRecording("the file is empty")
+    try:
+        # A playlist named like a recording must not make FFmpeg open the network.
+        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+    except OSError:
+        raise
+    except av.FFmpegError:
+        raise BadRecording("not an audio or video file, or its header is damaged") from None
+    with container:
+        if not container.streams.audio:
+            raise BadRecording("it has no audio track")
+        resampler = av.AudioResampler(format="fltp", rate=RATE)
+        for index, frame in enumerate(_whole_frames(container)):
+            if index == 0 and container.streams.video:
+                late = (frame.time or 0) - (container.start_time or 0) / av.time_base
+                if _LOST_SECONDS / 2 < late < 3600:
+                    yield np.zeros((frame.layout.nb_channels, round(late * RATE)), np.float32)
+            frame.pts = None
+            try:
+                yield from (part.to_ndarray() for part in resampler.resample(frame))
+            except ValueError:
+                raise BadRecording("damaged: its rate or channels change part of the way through") from None
+        yield from (part.to_ndarray() for part in resampler.resample(None))
+
+
+def _whole_frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
+    """The first audio track's frames. FFmpeg passes over most damage in silence, so look for it."""
+    stream = container.streams.audio[0]
+    if stream.codec_context is None:
+        raise BadRecording("its audio is in a format that FFmpeg can't decode")
+    stream.codec_context.options = {"err_detect": "crccheck+explode"}
+    declared = _declared_seconds(container)
+    if declared > MAX_HOURS * 3600:
+        raise BadRecording(_TOO_LONG)
+    seconds, expected, broken_at = 0.0, None, None
+    for packet in container.demux(stream):
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            # Tags and padding at either end of a file are not damage: only sound on both sides is.
+            broken_at = broken_at or seconds
+            continue
+        for frame in frames:
+            jumped = None not in (expected, frame.time) and frame.time - expected > _LOST_SECONDS
+            if broken_at or jumped:
+                raise BadRecording(f"damaged: sound is missing at {broken_at or seconds:.1f} s")
+            length = frame.samples / frame.sample_rate
+            seconds += length
+            expected = None if frame.time is None else frame.time + length
+            yield frame
+        if seconds > MAX_HOURS * 3600:
+            raise BadRecording(_TOO_LONG)
+    if declared - seconds > _LOST_SECONDS:
+        raise BadRecording(f"damaged or cut short: only {seconds:.1f} of its {declared:.1f} s can be read")
+
+
+def _declared_seconds(container: av.container.InputContainer) -> float:
+    """The length that the file's header states, or 0."""
+    stream = container.streams.audio[0]
+    if not (stream.duration and stream.time_base):
+        return 0.0
+    return float(stream.duration * stream.time_base)

@@ -1,0 +1,135 @@
+"""A clinic's own sheet: a row a recording, or a row a task of one."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from speechmarkers.corpora.grid import read_grid
+from speechmarkers.errors import UsageError
+from speechmarkers.records import Label, Recording, Task
+
+_NOT_LABELS = ("file", "id", "speaker", "channel", "task", "start", "end")
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?")
+_NO_VALUE = {"", "na", "n/a", "nan", "-", "?", "#n/a"}
+_CHANNELS = {"left": 1, "l": 1, "right": 2, "r": 2}
+
+Row = dict[str, str]
+
+
+def read_sheet(path: Path) -> list[Recording]:
+    """A recording's id is empty where the sheet gives none."""
+    rows = read_grid(path, key="file")
+    if not rows:
+        raise UsageError(f"{path}: it lists no recording")
+    columns = {name: {line: row[name] for line, row in rows.items()} for name in next(iter(rows.values()))}
+    labels = {name: _labels(path, name, cells) for name, cells in columns.items() if name not in _NOT_LABELS}
+    speakers = _one_spelling(columns.get("speaker", {}))
+    tasks = _one_spelling(columns.get("task", {}))
+    found: dict[tuple[str, str, int | None], Recording] = {}
+    for line, row in rows.items():
+        place = f"{path}, line {line}"
+        recording = Recording(
+            id=row.get("id") or ("" if row["file"] else f"{path.name}, line {line}"),
+            path=_file(path.parent, row["file"]),
+            speaker=speakers.get(line),
+            channel=_channel(place, row.get("channel", "")),
+            tasks=_tasks(place, tasks.get(line), row),
+            labels={name: values[line] for name, values in labels.items()},
+        )
+        key = (recording.id, recording.path, recording.channel)
+        found[key] = _joined(place, found[key], recording) if key in found else recording
+    return list(found.values())
+
+
+def _file(folder: Path, typed: str) -> str:
+    """As typed, or else as it would be typed on this system: its slashes, its way of storing accents."""
+    if not typed:
+        return ""
+    forms = [typed, *(unicodedata.normalize(form, typed.replace("\\", "/")) for form in ("NFC", "NFD"))]
+    paths = [folder / Path(form).expanduser() for form in forms]
+    return str(next((path for path in paths if path.exists()), paths[0]))
+
+
+def _joined(place: str, earlier: Recording, row: Recording) -> Recording:
+    """A further row of the same recording marks another task, and may leave the other cells empty."""
+    tasks = sorted({*earlier.tasks, *row.tasks}, key=lambda task: task.start)
+    for one, other in pairwise(tasks):
+        if other.start < one.end:
+            raise UsageError(f"{place}: the tasks {one.name} and {other.name} overlap")
+    labels = dict(earlier.labels)
+    for name, value in row.labels.items():
+        if labels[name] is None:
+            labels[name] = value
+        elif value not in (None, labels[name]):
+            if not row.tasks:
+                raise UsageError(
+                    f"{place}: the file is listed again with another `{name}`; give each row an `id`"
+                )
+            labels[name] = f"{labels[name]}; {value}"
+    if len({earlier.speaker, row.speaker} - {None}) > 1:
+        raise UsageError(f"{place}: the file is listed again with another `speaker`")
+    return replace(earlier, speaker=earlier.speaker or row.speaker, tasks=tuple(tasks), labels=labels)
+
+
+def _channel(place: str, cell: str) -> int | None:
+    if re.fullmatch(r"[1-9][0-9]?([.,]0+)?", cell):
+        return int(float(cell.replace(",", ".")))
+    if cell and cell.lower() not in _CHANNELS:
+        raise UsageError(f"{place}: channel {cell!r} is not left, right or a number from 1")
+    return _CHANNELS.get(cell.lower())
+
+
+def _tasks(place: str, name: str | None, row: Row) -> tuple[Task, ...]:
+    start, end = row.get("start", ""), row.get("end", "")
+    if not name:
+        if start or end:
+            raise UsageError(f"{place}: `start` and `end` mark a task, but the row names no `task`")
+        return ()
+    task = Task(name, _seconds(place, start or "0"), _seconds(place, end) if end else math.inf)
+    if task.end <= task.start:
+        raise UsageError(f"{place}: the task ends at {end}, which is not after its start")
+    return (task,)
+
+
+def _seconds(place: str, cell: str) -> float:
+    if not re.fullmatch(r"([0-9]+:){0,2}[0-9]+([.,][0-9]+)?", cell):
+        raise UsageError(f"{place}: {cell!r} is not a time; write seconds or minutes:seconds")
+    parts = [float(part) for part in cell.replace(",", ".").split(":")]
+    if len(parts) == 3 and parts[2] == 0 and any(parts):
+        raise UsageError(
+            f"{place}: {cell!r} may be minutes:seconds that a spreadsheet took for hours; write seconds"
+        )
+    return sum(part * 60**power for power, part in enumerate(reversed(parts)))
+
+
+def _labels(path: Path, name: str, cells: dict[int, str]) -> dict[int, Label]:
+    """Numbers if the whole column is numbers, else text."""
+    given = {line: cell for line, cell in cells.items() if cell.casefold() not in _NO_VALUE}
+    if not all(_NUMBER.fullmatch(cell) for cell in given.values()):
+        spelt = _one_spelling(cells)
+        return {line: spelt.get(line) for line in cells}
+    commas = {line: cell for line, cell in given.items() if "," in cell}
+    if commas and all(re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in commas.values()):
+        line, cell = next(iter(commas.items()))
+        raise UsageError(
+            f"{path}, line {line}: in `{name}`, the comma of {cell} may mark decimals or thousands; use a point or none"
+        )
+    return {line: float(given[line].replace(",", ".")) if line in given else None for line in cells}
+
+
+def _one_spelling(cells: dict[int, str]) -> dict[int, str]:
+    """`Broca` and `broca` are one label, spelt as it most often is. Empty cells are left out."""
+    tidy = {
+        line: unicodedata.normalize("NFC", " ".join(cell.split())) for line, cell in cells.items() if cell
+    }
+    counts = Counter(tidy.values())
+    spellings: dict[str, str] = {}
+    for spelling in sorted(
+        counts, key=lambda spelling: (-counts[spelling], not spelling.istitle(), spelling)
+    ):
+        spellings.setdefault(spelling.casefold(), spelling)
+    return {line: spellings[cell.casefold()] for line, cell in tidy.items()}

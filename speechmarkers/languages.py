@@ -1,0 +1,86 @@
+"""What differs between languages, apart from their models."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Language:
+    code: str
+    name: str
+    espeak_voice: str
+    filler: re.Pattern[str]
+    """A filler as Whisper writes it. It must match no real word."""
+    heard_filler: re.Pattern[str]
+    """A filler as a CTC model spells it; tried only on sounds that have no clean partner."""
+    doubles: frozenset[str]
+    """Words that fluent speech says twice running: "had had", "when I saw it, it was"."""
+    abbreviations: dict[str, str]
+    symbols: dict[str, str]
+    currencies: dict[str, tuple[str, str, str, str]]
+    """Unit, units, hundredth, hundredths."""
+    ordinal_suffixes: tuple[str, ...]
+    decimal_mark: str
+    thousands_mark: str
+    point: str
+    conjunction: str
+    zero_names: tuple[str, ...]
+    scales: tuple[str, ...]
+
+
+ENGLISH = Language(
+    code="en",
+    name="English",
+    espeak_voice="en-us",
+    filler=re.compile(r"u+h+m*|u+m+|e+r+m+|er|e+h+m+|ah+m+|h+m+|mm+"),
+    heard_filler=re.compile(r"[aeu]+h*r*m*|ah+[nw]|aw|h[au]h?m?|h?m+|[io]m|[aeu]n|o|oh|i"),
+    doubles=frozenset("had that very so is was do her it you this there in on for no twenty".split()),
+    abbreviations={
+        "mr": "mister",
+        "mrs": "missus",
+        "ms": "miz",
+        "dr": "doctor",
+        "st": "saint",
+        "prof": "professor",
+        "jr": "junior",
+        "vs": "versus",
+    },
+    symbols={"%": "percent", "&": "and", "+": "plus", "=": "equals", "°": "degrees", "@": "at"},
+    currencies={
+        "$": ("dollar", "dollars", "cent", "cents"),
+        "£": ("pound", "pounds", "penny", "pence"),
+        "€": ("euro", "euros", "cent", "cents"),
+    },
+    ordinal_suffixes=("st", "nd", "rd", "th"),
+    decimal_mark=".",
+    thousands_mark=",",
+    point="point",
+    conjunction="and",
+    zero_names=("zero", "oh"),
+    scales=("thousand", "million", "billion"),
+)
+
+DUTCH = Language(
+    code="nl",
+    name="Dutch",
+    espeak_voice="nl",
+    filler=re.compile(r"e*u+h+m*|u+m+|e+h+m*|h+m+|mm+"),
+    heard_filler=re.compile(r"[aeu]+h*m*|h?m+"),
+    doubles=frozenset("dat die je ze het is was heel in op aan voor nee".split()),
+    abbreviations={"dhr": "de heer", "mevr": "mevrouw", "dr": "dokter", "st": "sint", "prof": "professor"},
+    symbols={"%": "procent", "&": "en", "+": "plus", "=": "is", "°": "graden", "@": "apenstaartje"},
+    currencies={
+        "$": ("dollar", "dollar", "cent", "cent"),
+        "£": ("pond", "pond", "penny", "pence"),
+        "€": ("euro", "euro", "cent", "cent"),
+    },
+    ordinal_suffixes=("ste", "de", "e"),
+    decimal_mark=",",
+    thousands_mark=".",
+    point="komma",
+    conjunction="en",
+    zero_names=("nul",),
+    scales=("duizend", "miljoen", "miljard"),
+)
+
+LANGUAGES = {language.code: language for language in (ENGLISH, DUTCH)}

@@ -1,0 +1,99 @@
+"""Joins the user's Ray cluster, or starts an embedded Ray that stays on loopback."""
+
+import logging
+import os
+import secrets
+import site
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from speechmarkers.actors.hub import cache_folder
+from speechmarkers.errors import UsageError
+
+_PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Under `uv run`, Ray would upload the working folder, recordings included.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
+
+
+def in_ray_job() -> bool:
+    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+
+
+@contextmanager
+def ray_session() -> Iterator[None]:
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield
+    elif os.environ.get("RAY_ADDRESS", "local") != "local":
+        with _environment(_PRIVATE), _started(os.environ["RAY_ADDRESS"]):
+            yield
+    else:
+        with (
+            tempfile.TemporaryDirectory(prefix="sm", ignore_cleanup_errors=True) as home,
+            _embedded(Path(home)),
+        ):
+            yield
+
+
+@contextmanager
+def _embedded(home: Path) -> Iterator[None]:
+    from huggingface_hub import constants
+
+    # Without this file in its home folder, a Ray head asks the clouds' metadata addresses where it is.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    variables = {
+        **_PRIVATE,
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
+        # With another home, the workers must be told where the user's things are.
+        "HF_HOME": constants.HF_HOME,
+        "HF_HUB_CACHE": constants.HF_HUB_CACHE,
+        "SPEECHMARKERS_CACHE": str(cache_folder()),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "HOME": str(home),
+        "USERPROFILE": str(home),
+    }
+    with _environment(variables):
+        from ray._private import ray_constants
+
+        # Ray reads the variable once, and the caller may have imported it already.
+        routable, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
+        try:
+            with _started("local", include_dashboard=False, object_store_memory=2**30):
+                yield
+        finally:
+            ray_constants.ENABLE_RAY_CLUSTER = routable
+
+
+@contextmanager
+def _started(address: str, **settings: object) -> Iterator[None]:
+    import ray
+    import ray.data
+
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **settings)
+    except ConnectionError as error:
+        raise UsageError(f"no Ray cluster answers at {address}: {error}") from None
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,125 @@
+"""Scores a recording: whole, by task and by chunk."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from statistics import fmean
+
+from speechmarkers.config import Config
+from speechmarkers.records import (
+    Analysis,
+    Annotation,
+    Kind,
+    Reading,
+    Scores,
+    Sentence,
+    Survey,
+    Task,
+    Transcript,
+)
+from speechmarkers.scores import SCORES
+from speechmarkers.scores.quality import NO_SPEECH, assess
+from speechmarkers.scores.registry import Category, Missing, Score
+from speechmarkers.scores.sample import Line, Sample
+
+
+def analyse(
+    config: Config,
+    survey: Survey,
+    tasks: Sequence[Task],
+    annotations: list[Annotation],
+    transcript: Transcript,
+    *readings: list[Reading],
+) -> Analysis:
+    def sample(of_lines: list[Line]) -> Sample:
+        return Sample(of_lines, config.pause_seconds, transcript.has_interviewer)
+
+    lines = to_lines(transcript, readings)
+    whole = sample(lines)
+    quality = assess(survey, annotations, whole, config)
+    barred = f"the speech is not {config.spoken.name}" if quality.other_language else None
+    chunks = [
+        replace(
+            measure(sample(chunk), config, barred),
+            start=chunk[0].sentence.tokens[0].start,
+            end=chunk[-1].until,
+            task=chunk[0].sentence.task,
+        )
+        for chunk in (list(group) for _, group in groupby(lines, key=lambda line: line.chunk))
+    ]
+
+    def pooled(part: Sample, its_chunks: list[Scores]) -> Scores:
+        scores = measure(part, config, barred)
+        return _mean_of_chunks(scores, its_chunks) if config.method == "paper" and its_chunks else scores
+
+    by_task = [
+        replace(
+            pooled(
+                sample([line for line in lines if line.sentence.task == name]),
+                [chunk for chunk in chunks if chunk.task == name],
+            ),
+            task=name,
+        )
+        for name in dict.fromkeys(task.name for task in tasks)
+    ]
+    sentences = [line.sentence for line in lines]
+    return Analysis(survey.seconds, sentences, whole.pauses, quality, pooled(whole, chunks), by_task, chunks)
+
+
+def measure(sample: Sample, config: Config, barred: str | None = None) -> Scores:
+    values, missing = {}, {}
+    for name, score in SCORES.items():
+        try:
+            values[name] = _value(score, sample, config, barred)
+        except Missing as reason:
+            missing[name] = str(reason)
+    return Scores(values, missing, short=len(sample.words) < config.chunk_words)
+
+
+def to_lines(transcript: Transcript, readings: Sequence[list[Reading]]) -> list[Line]:
+    """Joins each sentence with what all the text models made of it."""
+    merged = (
+        Reading(**{name: value for part in parts for name, value in vars(part).items() if value is not None})
+        for parts in zip(*readings, strict=True)
+    )
+    placed = [(number, sentence) for number, chunk in enumerate(transcript.chunks) for sentence in chunk]
+    lines = []
+    for at, (number, sentence) in enumerate(placed):
+        reading = next(merged, Reading()) if sentence.words else Reading()
+        goes_on = at + 1 < len(placed) and placed[at + 1][1].turn == sentence.turn
+        until = placed[at + 1][1].tokens[0].start if goes_on else sentence.tokens[-1].end
+        lines.append(Line(_tagged(sentence, reading), reading, number, until))
+    return lines
+
+
+def _tagged(sentence: Sentence, reading: Reading) -> Sentence:
+    tags = iter(reading.tags or [])
+    tokens = [
+        replace(token, pos=next(tags, None)) if token.kind is Kind.WORD else token
+        for token in sentence.tokens
+    ]
+    return replace(sentence, tokens=tokens)
+
+
+def _value(score: Score, sample: Sample, config: Config, barred: str | None) -> float:
+    if barred:
+        raise Missing(barred)
+    if not sample.tokens and score.category is not Category.TOTAL:
+        raise Missing(NO_SPEECH)
+    if score.needs and not config.has_model(score.needs):
+        raise Missing(f"no {score.needs} model is configured for {config.spoken.name}")
+    if not math.isfinite(value := float(score.formula(sample))):
+        raise Missing("its model gave no finite value")
+    return value
+
+
+def _mean_of_chunks(pooled: Scores, chunks: list[Scores]) -> Scores:
+    """The paper's way. Totals stay totals."""
+    values, missing = {}, {}
+    for name, score in SCORES.items():
+        if not (found := [chunk.values[name] for chunk in chunks if name in chunk.values]):
+            missing[name] = chunks[0].missing[name]
+        else:
+            values[name] = pooled.values[name] if score.category is Category.TOTAL else fmean(found)
+    return replace(pooled, values=values, missing=missing)

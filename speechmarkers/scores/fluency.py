@@ -1,0 +1,160 @@
+"""Speed, pauses and hesitation."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from speechmarkers.records import Kind
+from speechmarkers.scores.registry import Category, Impaired, Missing, at_least, ratio, score, variant
+from speechmarkers.scores.sample import Sample
+
+FLUENCY = Category.FLUENCY
+PERCENTILES = (10, 25, 50, 75, 95)
+
+
+@score(FLUENCY, "per second", Impaired.LOWER)
+def words_per_second(sample: Sample) -> float:
+    """How fast words come, pauses included.
+
+    Words / time.
+    """
+    return len(sample.words) / sample.seconds
+
+
+@score(FLUENCY, "per second", Impaired.LOWER)
+def phonemes_per_second(sample: Sample) -> float:
+    """How fast speech sounds come, pauses included.
+
+    The words' phonemes, as espeak-ng pronounces each alone / time.
+    """
+    return sum(word.phonemes for word in sample.words) / sample.seconds
+
+
+@score(FLUENCY, "share", Impaired.LOWER)
+def time_spoken_ratio(sample: Sample) -> float:
+    """How much of the time is filled with speech of any kind.
+
+    Time covered by words and disfluencies / time.
+    """
+    return sample.spoken_seconds / sample.seconds
+
+
+@score(FLUENCY, "ratio", Impaired.HIGHER)
+def productive_time_ratio(sample: Sample) -> float:
+    """Despite its name, 1 for fluent speech, and higher the more time goes to fillers and repeats.
+
+    Time covered by words and disfluencies / time covered by words.
+    """
+    return ratio(sample.spoken_seconds, sum(word.seconds for word in sample.words))
+
+
+def _pause_length(sample: Sample, percentile: int) -> float:
+    """{}% of the pauses are shorter than this.
+
+    Percentile {} of the pauses' lengths. Needs 5 pauses.
+    """
+    at_least(5, len(sample.pauses), "pauses")
+    return float(np.percentile([pause.seconds for pause in sample.pauses], percentile))
+
+
+def _pause_distance(sample: Sample, percentile: int) -> float:
+    """{}% of the stretches between pauses are shorter than this.
+
+    Percentile {} of the times from a pause's end to the next one's start in the same turn. Needs 5.
+    """
+    distances = [after.start - pause.end for turn in sample.pauses_by_turn for pause, after in pairwise(turn)]
+    at_least(5, len(distances), "stretches between pauses")
+    return float(np.percentile(distances, percentile))
+
+
+for _percentile in PERCENTILES:
+    score(FLUENCY, "seconds", Impaired.HIGHER)(variant(_pause_length, "pause_length_q{}", _percentile))
+for _percentile in PERCENTILES:
+    score(FLUENCY, "seconds", Impaired.LOWER)(variant(_pause_distance, "pause_distance_q{}", _percentile))
+
+
+@score(FLUENCY, "per word", Impaired.HIGHER)
+def pauses_per_word(sample: Sample) -> float:
+    """How often the speaker stops for more than 300 ms.
+
+    Pauses / words.
+    """
+    return ratio(len(sample.pauses), len(sample.words))
+
+
+@score(FLUENCY, "phonemes", Impaired.LOWER, needs="tags")
+def noun_phoneme_length(sample: Sample) -> float:
+    """How long the nouns are: short, common ones are easier to find.
+
+    Mean phonemes per NOUN.
+    """
+    phonemes = sum(word.phonemes for word in sample.words if word.pos == "NOUN")
+    return ratio(phonemes, sample.tags["NOUN"], "no noun")
+
+
+@score(FLUENCY, "per word", Impaired.HIGHER, in_paper=False)
+def fillers_per_word(sample: Sample) -> float:
+    """How often the speaker says "uh" or "um".
+
+    Fillers / words.
+    """
+    return ratio(len(sample.of_kind(Kind.FILLER)), len(sample.words))
+
+
+@score(FLUENCY, "per word", Impaired.HIGHER, in_paper=False)
+def repetitions_per_word(sample: Sample) -> float:
+    """How often the speaker says a word again before going on.
+
+    Repeated words / words. "The the cat" has one, "in the in the house" two.
+    """
+    return ratio(len(sample.of_kind(Kind.REPETITION)), len(sample.words))
+
+
+@score(FLUENCY, "per second", Impaired.LOWER, in_paper=False)
+def articulation_rate(sample: Sample) -> float:
+    """How fast speech sounds come while the speaker is speaking.
+
+    The words' phonemes / time without pauses.
+    """
+    speaking = sample.seconds - sum(pause.seconds for pause in sample.pauses)
+    return sum(word.phonemes for word in sample.words) / speaking
+
+
+@score(FLUENCY, "words", Impaired.LOWER, in_paper=False)
+def run_length(sample: Sample) -> float:
+    """How many words come in one go.
+
+    Words / stretches of speech that a pause or a turn's end closes.
+    """
+    open_ends = sum(
+        not pauses or pauses[-1].end < turn[-1].until
+        for turn, pauses in zip(sample.turns, sample.pauses_by_turn, strict=True)
+    )
+    return len(sample.words) / (len(sample.pauses) + open_ends)
+
+
+@score(FLUENCY, "words", Impaired.LOWER, in_paper=False)
+def words_per_turn(sample: Sample) -> float:
+    """How long the answers are. Without it, one-word answers look fluent.
+
+    Words / turns. Needs an interviewer.
+    """
+    _need_interviewer(sample)
+    return len(sample.words) / len(sample.turns)
+
+
+@score(FLUENCY, "seconds", Impaired.HIGHER, in_paper=False)
+def response_latency(sample: Sample) -> float:
+    """How long the speaker takes to start an answer.
+
+    Median time from the interviewer's last sound to the participant's first. Needs 5 answers.
+    """
+    _need_interviewer(sample)
+    latencies = [line.sentence.latency for line in sample.lines if line.sentence.latency is not None]
+    at_least(5, len(latencies), "answers")
+    return float(np.median(latencies))
+
+
+def _need_interviewer(sample: Sample) -> None:
+    if not sample.has_interviewer:
+        raise Missing("no interviewer's turns are known")

@@ -1,0 +1,58 @@
+"""What about a recording should make a reader doubt its scores."""
+
+from collections import Counter
+
+from speechmarkers.config import Config
+from speechmarkers.records import Annotation, Kind, Quality, Survey
+from speechmarkers.scores.sample import Sample
+
+CLIPPED = 0.02
+NOISY_DB = 12
+UNTRANSCRIBED = 0.1
+FOREIGN = 0.3
+"""From this share of speech in another language on, nothing is scored."""
+NO_SPEECH = "no speech was found"
+
+
+def assess(survey: Survey, annotations: list[Annotation], sample: Sample, config: Config) -> Quality:
+    spoken, words = sample.spoken_seconds, len(sample.words)
+    dropped = sum(annotation.dropped for annotation in annotations)
+    if not spoken:
+        return Quality(False, survey.clipping, None, None, dropped, True, None, f"{NO_SPEECH.capitalize()}.")
+    heard = [
+        (part.speech_to_noise, len(part.words)) for part in annotations if part.speech_to_noise is not None
+    ]
+    noise = sum(ratio * weight for ratio, weight in heard) / max(sum(weight for _, weight in heard), 1)
+    untranscribed = sum(token.seconds for token in sample.of_kind(Kind.UNINTELLIGIBLE)) / spoken
+    languages: Counter[str] = Counter()
+    for annotation in annotations if config.check_language else []:
+        languages.update(annotation.languages)
+    foreign = min(languages.total() / spoken, 1)
+    language = max(languages, key=languages.__getitem__, default=None)
+    doubts = {
+        f"About {foreign:.0%} of the speech is not {config.spoken.name} (it sounds like '{language}'), so "
+        + (
+            "it is not scored." if foreign >= FOREIGN else "the scores may show impairment that isn't there."
+        ): foreign,
+        f"{survey.clipping:.0%} of the speech is clipped, so pronunciation may look worse than it is.": (
+            survey.clipping >= CLIPPED
+        ),
+        f"Speech is only {noise:.0f} dB above the noise, so pronunciation and pauses may look worse than they are.": (
+            noise < NOISY_DB
+        ),
+        f"{untranscribed:.0%} of the speech could not be transcribed, so scores of words cover only the rest.": (
+            untranscribed >= UNTRANSCRIBED
+        ),
+        f"With fewer than {config.chunk_words} words ({words}), the scores are rough, and ttr, gzip_ratio and "
+        "word_information can't be compared with those of longer samples.": words < config.chunk_words,
+    }
+    return Quality(
+        speech_found=True,
+        clipping=survey.clipping,
+        speech_to_noise=noise,
+        untranscribed=untranscribed,
+        words_dropped=dropped,
+        too_short=words < config.chunk_words,
+        other_language=language if foreign >= FOREIGN else None,
+        warning=" ".join(doubt for doubt, holds in doubts.items() if holds) or None,
+    )

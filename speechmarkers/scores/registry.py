@@ -1,0 +1,112 @@
+"""What is known about each score. The tables' columns and the docs are made from this."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from speechmarkers.scores.sample import Sample
+
+Formula = Callable[[Sample], float]
+
+
+class Category(StrEnum):
+    FLUENCY = "fluency"
+    LEXICAL = "lexical"
+    SYNTAX = "syntax"
+    PRONUNCIATION = "pronunciation"
+    COHERENCE = "coherence"
+    TOTAL = "totals"
+
+
+class Impaired(StrEnum):
+    """The way in which impairment usually moves a score."""
+
+    HIGHER = "higher"
+    LOWER = "lower"
+    EITHER = "either"
+
+
+class Missing(Exception):
+    """The score has no value for this sample, for the reason given."""
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    formula: Formula
+    meaning: str
+    """A sentence for a clinician."""
+    definition: str
+    category: Category
+    unit: str
+    impaired: Impaired
+    needs: str | None
+    """The job of the model that it needs, beyond the two transcripts'."""
+    in_paper: bool
+    version: int
+    """Raise it when the formula changes, so that stored values are worked out again."""
+
+
+_registry: list[Score] = []
+
+
+def score(
+    category: Category,
+    unit: str,
+    impaired: Impaired,
+    *,
+    needs: str | None = None,
+    in_paper: bool = True,
+    version: int = 1,
+) -> Callable[[Formula], Formula]:
+    """Registers a formula. Its docstring's first paragraph is its meaning, the second its definition."""
+
+    def register(formula: Formula) -> Formula:
+        meaning, definition = (
+            " ".join(part.split()) for part in inspect.cleandoc(formula.__doc__ or "").split("\n\n")
+        )
+        _registry.append(
+            Score(
+                formula.__name__,
+                formula,
+                meaning,
+                definition,
+                category,
+                unit,
+                impaired,
+                needs,
+                in_paper,
+                version,
+            )
+        )
+        return formula
+
+    return register
+
+
+def variant(formula: Callable[[Sample, int], float], name: str, parameter: int) -> Formula:
+    """One of a family of scores. The parameter fills the braces in the family's docstring."""
+
+    def member(sample: Sample) -> float:
+        return formula(sample, parameter)
+
+    member.__name__ = name.format(parameter)
+    member.__doc__ = (formula.__doc__ or "").replace("{}", str(parameter))
+    return member
+
+
+def all_scores() -> dict[str, Score]:
+    order = list(Category)
+    return {found.name: found for found in sorted(_registry, key=lambda found: order.index(found.category))}
+
+
+def ratio(count: float, total: float, reason: str = "no words were recognised") -> float:
+    if not total:
+        raise Missing(reason)
+    return count / total
+
+
+def at_least(needed: int, found: int, what: str) -> None:
+    if found < needed:
+        raise Missing(f"needs {needed} {what}, has {found}")
