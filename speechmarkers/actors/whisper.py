@@ -25,8 +25,12 @@ def convert(model: Model) -> Path:
 
     def make(folder: Path) -> None:
         from ctranslate2.converters import TransformersConverter
+        from transformers import WhisperFeatureExtractor
 
         TransformersConverter(model.path()).convert(str(folder), quantization="float16", force=True)
+        # With these two, the folder is a whole faster-whisper model.
+        load_tokenizer(model).backend_tokenizer.save(str(folder / "tokenizer.json"))
+        WhisperFeatureExtractor.from_pretrained(model.path()).save_pretrained(folder)
 
     return once(f"ctranslate2/{model.revision}", make)
 

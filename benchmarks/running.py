@@ -1,0 +1,56 @@
+"""Results for the benchmarks, from speechmarkers and its peers. Both are kept, so nothing runs twice."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from benchmarks.sets import WORK
+from speechmarkers import analyze, download
+from speechmarkers.actors.whisper import convert
+
+
+def run_peer(peer, files):
+    """WHISPERX_PYTHON is the Python of a venv that has WhisperX, and with it faster-whisper."""
+    script, whisper = Path(__file__).with_name("peers.py"), convert(download()["clean"])
+    command = [os.environ["WHISPERX_PYTHON"], script, peer, whisper, *files]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        yield from map(json.loads, process.stdout)
+    if process.returncode:
+        raise RuntimeError(f"{peer} failed")
+
+
+def peer_results(peer, files):
+    """By file. Without WHISPERX_PYTHON, only those that are kept from before."""
+    kept = {file: file.with_suffix(f".{peer}.json") for file in files}
+    if (new := [file for file in files if not kept[file].exists()]) and "WHISPERX_PYTHON" in os.environ:
+        for found in run_peer(peer, new):
+            kept[Path(found["file"])].write_text(json.dumps(found))
+    return {file: json.loads(path.read_text()) for file, path in kept.items() if path.exists()}
+
+
+def our_results(name, files, method=None):
+    """By file, in the peers' form."""
+    run = analyze(files, WORK / "runs" / name, method=method, prune=True)
+    if run.failed:
+        raise RuntimeError(run.failed)
+    words, pauses, scores = run.table("words"), run.table("pauses"), run.table("scores").set_index("id")
+    results = {}
+    for recording in run.table("recordings").itertuples():
+        own = words[words.id == recording.id]
+        results[Path(recording.file)] = {
+            "text": recording.clean_text,
+            "recording": recording,
+            "scores": scores.loc[recording.id].drop("speaker").astype(float),
+            "words": own[own.text != ""][["text", "start", "end"]].to_numpy().tolist(),
+            "pauses": pauses[pauses.id == recording.id][["start", "end"]].to_numpy().tolist(),
+            "fillers": own[own.kind == "filler"][["start", "end"]].to_numpy().tolist(),
+            "repeats": own[own.kind == "repetition"][["start", "end"]].to_numpy().tolist(),
+        }
+    return results
+
+
+def print_table(title, header, rows):
+    print(f"\n## {title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |")
