@@ -42,7 +42,11 @@ def pauses(sets, systems):
 def fillers(sets, systems):
     for name, files in sets.items():
         found = [detection(results, files, "fillers") for results in systems]
-        yield [name, found[0].true, *(f"{one.recall:.2f}, {one.precision:.2f}" if one else ABSENT for one in found)]
+        yield [
+            name,
+            found[0].true,
+            *(f"{one.recall:.2f}, {one.precision:.2f}" if one else ABSENT for one in found),
+        ]
 
 
 def repeats(sets, results):
@@ -70,15 +74,21 @@ def boundaries(sets, systems):
 
 def error_rates(sets, systems):
     def count(results, files):
-        return sum(word_errors(" ".join(truth(file)["words"]), results[file]["text"], fluent=True) for file in files)
+        return sum(
+            word_errors(" ".join(truth(file)["words"]), results[file]["text"], fluent=True) for file in files
+        )
 
     for name, files in sets.items():
-        counts = [count(results, files) if all(file in results for file in files) else None for results in systems]
+        counts = [
+            count(results, files) if all(file in results for file in files) else None for results in systems
+        ]
         yield [name, counts[0][1], *(ABSENT if one is None else f"{one[0] / one[1]:.1%}" for one in counts)]
 
 
 def main(split):
-    sets = {name: sorted((WORK / split / name).glob("*.flac")) for name in [*CONDITIONS, "ami", "synthesised"]}
+    sets = {
+        name: sorted((WORK / split / name).glob("*.flac")) for name in [*CONDITIONS, "ami", "synthesised"]
+    }
     files = [file for of_set in sets.values() for file in of_set]
     planted = {name: sets[name] for name in CONDITIONS}
     planted["all planted"] = [file for of_set in planted.values() for file in of_set]
@@ -94,8 +104,12 @@ def main(split):
     timed = {"synthesised": sets["synthesised"], "AMI": sets["ami"]}
     names = ["speechmarkers", "the paper's method", "WhisperX"]
     print_table("Pauses: F1, length error", ["set", "pauses", *names], pauses(both, [ours, paper, whisperx]))
-    print_table("Word boundaries: mean error", ["set", "words", *names], boundaries(timed, [ours, paper, whisperx]))
-    print_table("Fillers: recall, precision", ["set", "fillers", *names[::2]], fillers(both, [ours, whisperx]))
+    print_table(
+        "Word boundaries: mean error", ["set", "words", *names], boundaries(timed, [ours, paper, whisperx])
+    )
+    print_table(
+        "Fillers: recall, precision", ["set", "fillers", *names[::2]], fillers(both, [ours, whisperx])
+    )
     print_table("Repeats: recall, precision", ["set", "repeats", names[0]], repeats(planted, ours))
     header = ["set", "words", names[0], "faster-whisper, beam of 5", "WhisperX"]
     print_table("WER", header, error_rates(planted, [ours, beam, whisperx]))

@@ -6,11 +6,28 @@ It proves mechanics. It is no model of any disorder.
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.signal import butter, sosfiltfilt
 
 from benchmarks import signals
 from benchmarks.signals import RATE
 
-FUNCTION_WORDS = {"a", "an", "and", "as", "at", "for", "had", "in", "is", "it", "of", "that", "the", "to", "was"}
+FUNCTION_WORDS = {
+    "a",
+    "an",
+    "and",
+    "as",
+    "at",
+    "for",
+    "had",
+    "in",
+    "is",
+    "it",
+    "of",
+    "that",
+    "the",
+    "to",
+    "was",
+}
 _NEUTRAL_VOWELS = {"a", "the", "of", "up", "but", "us", "some", "was", "one", "from", "such", "much", "upon"}
 _FADE = round(0.02 * RATE)
 
@@ -72,7 +89,10 @@ class _Splicer:
         self.samples, self.words, self.impairment, self.rng = samples, words, impairment, rng
         self.real_fillers = real_fillers
         self.level = signals.speech_level(samples)
-        self.loud = signals.levels(samples) > self.level - 20
+        # Some readers' rooms rumble within 20 dB of their speech.
+        clear = sosfiltfilt(butter(4, 200, "highpass", fs=RATE, output="sos"), samples)
+        found = signals.levels(clear)
+        self.loud = found > max(signals.speech_level(clear) - 20, np.percentile(found, 5) + 8)
         self.parts, self.gaps, self.planted = [], [], Planted()
 
     @property
@@ -114,19 +134,27 @@ class _Splicer:
         return self.rng.random() < getattr(self.impairment, kind)
 
     def _cuts(self, *times):
-        return all(time > 0.04 and self.loud[round(time * 100) - 4 : round(time * 100) + 4].all() for time in times)
+        return all(
+            time > 0.04 and self.loud[round(time * 100) - 4 : round(time * 100) + 4].all() for time in times
+        )
 
     def _copy(self, start, end):
         first = round(start * 100)
         edges = np.flatnonzero(np.diff(self.loud[first : round(end * 100)], prepend=True, append=True))
         self.planted.unknown += [
-            (self.now + begin / 100, self.now + stop / 100) for begin, stop in edges.reshape(-1, 2).tolist() if stop - begin >= 20
+            (self.now + begin / 100, self.now + stop / 100)
+            for begin, stop in edges.reshape(-1, 2).tolist()
+            if stop - begin >= 20
         ]
         self.parts.append(_faded(self.samples[round(start * RATE) : round(end * RATE)]))
 
     def _gap(self, is_pause):
         longest = self.impairment.longest_pause
-        seconds = np.exp(self.rng.uniform(np.log(0.35), np.log(longest))) if is_pause else self.rng.uniform(0.02, 0.2)
+        seconds = (
+            np.exp(self.rng.uniform(np.log(0.35), np.log(longest)))
+            if is_pause
+            else self.rng.uniform(0.02, 0.2)
+        )
         size = round(seconds * RATE)
         if is_pause:
             self.planted.pauses.append((self.now, self.now + size / RATE))
@@ -145,7 +173,9 @@ class _Splicer:
         found = []
         for _, start, end in [word for word in self.words if word[0] in _NEUTRAL_VOWELS] or self.words:
             word = self.samples[round(start * RATE) : round(end * RATE)]
-            centre = round(start * RATE) + 160 * int(signals.levels(word).argmax()) + 80 if len(word) > 160 else 0
+            centre = (
+                round(start * RATE) + 160 * int(signals.levels(word).argmax()) + 80 if len(word) > 160 else 0
+            )
             if len(piece := self.samples[max(centre - 480, 0) : centre + 480]) == 960 and piece.any():
                 likeness = np.correlate(piece, piece, "full")[959:] / (piece @ piece)
                 found.append((likeness[45:220].max(), 45 + int(likeness[45:220].argmax()), piece))

@@ -23,7 +23,10 @@ class Detection:
 
     def add(self, truth, found, unknown=()):
         """What is found in a stretch that is `unknown` counts neither way."""
-        pairs = sorted(((overlap(one, other), tuple(one), tuple(other)) for one in truth for other in found), reverse=True)
+        pairs = sorted(
+            ((overlap(one, other), tuple(one), tuple(other)) for one in truth for other in found),
+            reverse=True,
+        )
         left, spare = set(map(tuple, truth)), set(map(tuple, found))
         for shared, one, other in pairs:
             if shared > 0 and one in left and other in spare:
@@ -31,7 +34,9 @@ class Detection:
                 spare.remove(other)
                 self.length_errors.append((other[1] - other[0]) - (one[1] - one[0]))
         self.true += len(truth)
-        self.false += sum(sum(max(overlap(one, gap), 0) for gap in unknown) < (one[1] - one[0]) / 2 for one in spare)
+        self.false += sum(
+            sum(max(overlap(one, gap), 0) for gap in unknown) < (one[1] - one[0]) / 2 for one in spare
+        )
         return left, spare
 
     @property

@@ -58,7 +58,10 @@ def degraded(split):
 
 
 def meetings(split):
-    """Pauses are the gaps between anyone's words. Boundaries count for words that touch no silence."""
+    """Pauses are the gaps between anyone's words. Boundaries count for words that touch no silence.
+
+    Some words' labels take in the silence beside them. Those too long for their letters are `unknown`.
+    """
     for clip in MEETINGS[split]:
         words = sorted(sources.ami_words(clip), key=lambda word: word["start"])
         ends = np.maximum.accumulate([word["end"] for word in words]).tolist()
@@ -66,8 +69,10 @@ def meetings(split):
         inner = [
             (word["word"], word["start"], word["end"])
             for speaker in {word["speaker"] for word in words}
-            for (before, word), (_, after) in pairwise(pairwise(one for one in words if one["speaker"] == speaker))
-            if before["end"] == word["start"] and word["end"] == after["start"]
+            for (before, word), (_, after) in pairwise(
+                pairwise(one for one in words if one["speaker"] == speaker)
+            )
+            if before["end"] == word["start"] and word["end"] == after["start"] and not _overlong(word)
         ]
         save(
             split,
@@ -75,8 +80,14 @@ def meetings(split):
             signals.read(sources.AMI / "audio" / f"{clip}.flac"),
             pauses=[(start, end) for start, end in gaps if end - start > 0.3],
             fillers=[(word["start"], word["end"]) for word in words if word["is_filler"] == "1"],
+            unknown=[(word["start"], word["end"]) for word in words if _overlong(word)],
             timed=sorted(inner, key=lambda word: word[1]),
         )
+
+
+def _overlong(word):
+    """By more than a pause, at a slow 70 ms a letter."""
+    return word["end"] - word["start"] > 0.3 + 0.07 * len(word["word"])
 
 
 def synthesised(split):
@@ -84,14 +95,20 @@ def synthesised(split):
     from benchmarks.synthesis import speak
 
     segments = sources.table(sources.LIBRISPEECH / "segments.tsv")
-    texts = (row["text"].capitalize() + "." for row in segments if row["id"] in READERS[split] and len(row["text"]) < 120)
+    texts = (
+        row["text"].capitalize() + "."
+        for row in segments
+        if row["id"] in READERS[split] and len(row["text"]) < 120
+    )
     rng = np.random.default_rng(0)
     for voice in VOICES[split]:
         sound, timed = np.zeros(RATE // 2, np.float32), []
         while len(sound) < 60 * RATE and (text := next(texts, None)):
             samples, words = speak(text, voice)
             if words:
-                timed += [(word, start + len(sound) / RATE, end + len(sound) / RATE) for word, start, end in words]
+                timed += [
+                    (word, start + len(sound) / RATE, end + len(sound) / RATE) for word, start, end in words
+                ]
                 sound = np.concatenate([sound, samples, np.zeros(round(rng.uniform(0.3, 1.5) * RATE))])
         sound += 3e-4 * signals.coloured_noise(len(sound) / RATE, 1, rng)
         save(split, f"synthesised/{voice}", sound, timed=timed)

@@ -7,7 +7,14 @@ import numpy as np
 from scipy import signal
 
 RATE = 16_000
-CODECS = {".wav": "pcm_s16le", ".flac": "flac", ".mp3": "libmp3lame", ".ogg": "libopus", ".m4a": "aac", ".mp4": "aac"}
+CODECS = {
+    ".wav": "pcm_s16le",
+    ".flac": "flac",
+    ".mp3": "libmp3lame",
+    ".ogg": "libopus",
+    ".m4a": "aac",
+    ".mp4": "aac",
+}
 
 
 def read(path):
@@ -28,7 +35,9 @@ def write(path, samples, rate=RATE, codec=None, bit_rate=None, **options):
         if bit_rate:
             stream.bit_rate = bit_rate
         for at in range(0, channels.shape[1], RATE):
-            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(channels[:, at : at + RATE]), "fltp", layout)
+            frame = av.AudioFrame.from_ndarray(
+                np.ascontiguousarray(channels[:, at : at + RATE]), "fltp", layout
+            )
             frame.sample_rate, frame.pts = RATE, at
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))

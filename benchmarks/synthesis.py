@@ -28,7 +28,9 @@ def speak(text, voice):
             words.append([words[-1][1] if words else now, now + seconds])
         now, space = now + seconds, seconds
     texts = text.lower().rstrip(".,?!").split()
-    timed = [(word, *times) for word, times in zip(texts, words, strict=True)] if len(texts) == len(words) else []
+    timed = (
+        [(word, *times) for word, times in zip(texts, words, strict=True)] if len(texts) == len(words) else []
+    )
     return resample_poly(chunk.audio_float_array, RATE, chunk.sample_rate).astype(np.float32), timed
 
 

@@ -1,23 +1,18 @@
 """Any audio or video file as 16 kHz mono, a span at a time, never whole in memory."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-import av
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from speechmarkers.decoding import decode
 from speechmarkers.errors import BadRecording
 from speechmarkers.records import FRAME, FRAMES_PER_SECOND, RATE, Span, Survey
 
-MAX_HOURS = 12
 SPAN = 300 * FRAMES_PER_SECOND
 SPEECH_POWER = 0.01
 """Loud vowels are brought to -20 dB of full scale."""
 _BLOCK = 10 * RATE
-_LOST_SECONDS = 0.25
-"""Codecs pad and trim by less than this."""
-_TOO_LONG = f"longer than the limit of {MAX_HOURS} hours; split it"
 
 
 def survey(path: str, channel: int | None = None) -> Survey:
@@ -94,7 +89,7 @@ def _blocks(path: str) -> Iterator[np.ndarray]:
     """Channels by samples, in whole frames."""
     parts: list[np.ndarray] = []
     size = 0
-    for part in _decode(path):
+    for part in decode(path):
         parts.append(part)
         size += part.shape[1]
         if size >= _BLOCK:
@@ -103,69 +98,3 @@ def _blocks(path: str) -> Iterator[np.ndarray]:
             parts, size = [rest], size % FRAME
     if size:
         yield np.pad(np.hstack(parts), ((0, 0), (0, -size % FRAME)))
-
-
-def _decode(path: str) -> Iterator[np.ndarray]:
-    if Path(path).stat().st_size == 0:
-        raise BadRecording("the file is empty")
-    try:
-        # A playlist named like a recording must not make FFmpeg open the network.
-        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore")
-    except OSError:
-        raise
-    except av.FFmpegError:
-        raise BadRecording("not an audio or video file, or its header is damaged") from None
-    with container:
-        if not container.streams.audio:
-            raise BadRecording("it has no audio track")
-        resampler = av.AudioResampler(format="fltp", rate=RATE)
-        for index, frame in enumerate(_whole_frames(container)):
-            if index == 0 and container.streams.video:
-                late = (frame.time or 0) - (container.start_time or 0) / av.time_base
-                if _LOST_SECONDS / 2 < late < 3600:
-                    yield np.zeros((frame.layout.nb_channels, round(late * RATE)), np.float32)
-            frame.pts = None
-            try:
-                yield from (part.to_ndarray() for part in resampler.resample(frame))
-            except ValueError:
-                raise BadRecording("damaged: its rate or channels change part of the way through") from None
-        yield from (part.to_ndarray() for part in resampler.resample(None))
-
-
-def _whole_frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    """The first audio track's frames. FFmpeg passes over most damage in silence, so look for it."""
-    stream = container.streams.audio[0]
-    if stream.codec_context is None:
-        raise BadRecording("its audio is in a format that FFmpeg can't decode")
-    stream.codec_context.options = {"err_detect": "crccheck+explode"}
-    declared = _declared_seconds(container)
-    if declared > MAX_HOURS * 3600:
-        raise BadRecording(_TOO_LONG)
-    seconds, expected, broken_at = 0.0, None, None
-    for packet in container.demux(stream):
-        try:
-            frames = packet.decode()
-        except av.FFmpegError:
-            # Tags and padding at either end of a file are not damage: only sound on both sides is.
-            broken_at = broken_at or seconds
-            continue
-        for frame in frames:
-            jumped = None not in (expected, frame.time) and frame.time - expected > _LOST_SECONDS
-            if broken_at or jumped:
-                raise BadRecording(f"damaged: sound is missing at {broken_at or seconds:.1f} s")
-            length = frame.samples / frame.sample_rate
-            seconds += length
-            expected = None if frame.time is None else frame.time + length
-            yield frame
-        if seconds > MAX_HOURS * 3600:
-            raise BadRecording(_TOO_LONG)
-    if declared - seconds > _LOST_SECONDS:
-        raise BadRecording(f"damaged or cut short: only {seconds:.1f} of its {declared:.1f} s can be read")
-
-
-def _declared_seconds(container: av.container.InputContainer) -> float:
-    """The length that the file's header states, or 0."""
-    stream = container.streams.audio[0]
-    if not (stream.duration and stream.time_base):
-        return 0.0
-    return float(stream.duration * stream.time_base)

@@ -34,7 +34,7 @@ ENGLISH = Language(
     espeak_voice="en-us",
     filler=re.compile(r"u+h+m*|u+m+|e+r+m+|er|e+h+m+|ah+m+"),
     heard_filler=re.compile(r"[aeu]+h*r*m*|ah+[nw]|aw|h[au]h?m?|h?m+|[io]m|[aeu]n|o|oh|i"),
-    doubles=frozenset("had that very so is was do her it you this there in on for no twenty".split()),
+    doubles=frozenset("had that very so is was do her it you this no twenty".split()),
     abbreviations={
         "mr": "mister",
         "mrs": "missus",

@@ -71,7 +71,9 @@ class Clean:
             ]
             readings |= self._decode(encoded, weak, BEAM)
             for row, place in enumerate(places):
-                best, *others = (found.text for found in self._ranked(readings[row], hearing, place))
+                # Of the beam's readings, the one most like what was heard; Whisper's own order breaks ties.
+                texts = [found.text for found in readings[row]]
+                best, *others = sorted(texts, key=lambda text: -self._agreement(text, hearing, place))
                 doubted = first_try and not sure[row] and self._agreement(best, hearing, place) < 0.8
                 language = self._other_language(encoded[row : row + 1]) if doubted else None
                 passages.append(Passage(place.start, place.end, best, others, language))
@@ -80,9 +82,6 @@ class Clean:
     def _decode(self, encoded: Any, rows: list[int], beam: int) -> dict[int, list[Hypothesis]]:
         found = self.whisper.decode(encoded[rows], self.language.code, beam) if rows else []
         return dict(zip(rows, found, strict=True))
-
-    def _ranked(self, readings: list[Hypothesis], hearing: Hearing, place: Passage) -> list[Hypothesis]:
-        return readings
 
     def _agreement(self, text: str, hearing: Hearing, place: Passage) -> float:
         heard = "".join(word.text for word in hearing.between(place.start, place.end))

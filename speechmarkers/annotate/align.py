@@ -30,23 +30,25 @@ def align(
         dropped += unsaid
         if passage.language:
             languages[passage.language] += int(hearing.speech[passage.start : passage.end].sum())
-    pieces = _in_order(pieces)
-    letters = _letters(pieces, hearing.words)
+    pieces = _in_order(pieces) if by_blanks else to_sound(_in_order(pieces), sound)
 
-    def seconds(frame: int) -> float:
+    def seconds(frame: float) -> float:
         return round(sound.activity.start + frame / FRAMES_PER_SECOND, 2)
 
-    sounded = pieces if by_blanks else to_sound(pieces, sound)
-    heard = iter(letters)
-    words = []
-    for piece in sounded:
-        kind = Kind.WORD if piece.written else Kind.OTHER
-        text, confidence = next(heard) if piece.text else ("", 0.0)
-        words.append(
-            Word(piece.text, seconds(piece.start), seconds(piece.end), kind, piece.written, text, confidence)
+    words = [
+        Word(
+            text=piece.text or heard.strip(),
+            start=seconds(piece.start),
+            end=seconds(piece.end),
+            kind=Kind.WORD if piece.written else Kind.OTHER,
+            written=piece.written,
+            heard=heard,
+            confidence=confidence,
         )
+        for piece, (heard, confidence) in zip(pieces, _letters(pieces, hearing.words), strict=True)
+    ]
     return Annotation(
-        words=classify(words, [_held(piece, sound) for piece in sounded], language),
+        words=classify(words, [_held(piece, sound) for piece in pieces], language),
         dropped=dropped,
         others=[Interval(seconds(start), seconds(end)) for start, end in runs(sound.activity.other)],
         speech_to_noise=sound.speech_to_noise(hearing.speech),
@@ -77,6 +79,8 @@ def _letters(pieces: list[Piece], heard: list[Heard]) -> list[tuple[str, float]]
 
 
 def _held(piece: Piece, sound: Sound) -> bool:
+    """One voiced sound, too long for its letters, with no second syllable."""
     frames = slice(piece.start, piece.end)
-    steady = sound.voiced[frames] & (sound.change[frames] < 3.5)
-    return not piece.written and len(piece.text) <= 4 and steady.sum() >= max(15, len(steady) / 2)
+    voiced = (sound.voiced & sound.audible)[frames]
+    inner = sound.dip[piece.start + 8 : piece.end - 8]
+    return bool(voiced.sum() >= max(15, 0.4 * len(voiced), 8 * len(piece.text)) and inner.sum() <= 2)

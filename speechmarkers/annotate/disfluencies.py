@@ -18,13 +18,22 @@ _LONGEST_FILLER = 2.0
 
 def classify(words: list[Word], held: list[bool], language: Language) -> list[Word]:
     """Takes clean words as `word` and the rest as `other`. `held` marks the sounds that are one vowel."""
-    words = [_filler(word, steady, language) for word, steady in zip(words, held, strict=True)]
+    words = [_filler(word, held[at] and not _echoes(words, at), language) for at, word in enumerate(words)]
     spoken = [at for at, word in enumerate(words) if word.kind is not Kind.FILLER and word.text]
     for at, word in zip(
         spoken, _fragments(_repetitions([words[at] for at in spoken], language)), strict=True
     ):
         words[at] = word
     return _unintelligible(words)
+
+
+def _echoes(words: list[Word], at: int) -> bool:
+    """A drawled "round" or "rou" beside a clean "round" is no filler, however like a held vowel it sounds."""
+    text, beside = words[at].text, [word for word in words[max(at - 1, 0) : at + 2] if word.written]
+    return any(
+        (len(text) > 2 and _same([words[at]], [word])) or (len(text) > 1 and word.text.startswith(text))
+        for word in beside
+    )
 
 
 def _filler(word: Word, held: bool, language: Language) -> Word:
@@ -95,7 +104,8 @@ def _meant(copies: list[list[Word]], before: Word | None, language: Language) ->
     if not all(word.written for word in first + second):
         return False
     opens = before is None or ends_sentence(before, first[0])
-    doubled = len(first) == 1 and first[0].text in language.doubles
+    fluent = second[0].start - first[-1].end <= 0.3 or first[-1].written.endswith(",")
+    doubled = len(first) == 1 and first[0].text in language.doubles and fluent
     return not opens and (doubled or ends_sentence(first[-1], second[0]))
 
 

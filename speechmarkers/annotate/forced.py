@@ -1,50 +1,56 @@
 """Forced alignment: where each word's letters most likely lie in the CTC model's output."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from speechmarkers.annotate.heard import BLANK, DELIMITER
-from speechmarkers.records import Emissions
+from speechmarkers.annotate.heard import BLANK, DELIMITER, Hearing
 
 _FLOOR = -14.0
 """Below this the model's log-probabilities say only "no", not "how much no"."""
-_IN_SILENCE = -5.0
+_LETTER_IN_SILENCE = -4.0
+_STRETCH, _STRETCH_IN_SILENCE = -0.3, -1.5
+"""What each row between a word's letters costs, so that it doesn't reach for a letter in the next sound."""
 
 
 def rows_needed(text: str) -> int:
-    return len(text) + sum(first == second for first, second in zip(text, text[1:], strict=False))
+    return len(text) + sum(first == second for first, second in pairwise(text))
 
 
-def force(
-    words: list[str], emissions: Emissions, rows: slice, audible: np.ndarray
-) -> list[tuple[int, int, float]]:
-    """For each word: its first letter's frame, its last letter's end, and its letters' mean log-probability.
+def force(words: list[str], hearing: Hearing, rows: slice) -> list[tuple[tuple[int, ...], float]]:
+    """For each word, the frames that its letters take and their mean log-probability.
 
     There must be at least `rows_needed("".join(words))` rows.
     """
     if not words:
         return []
+    emissions, sound = hearing.emissions, hearing.sound
     frames = emissions.frames[rows]
     log_probs = np.maximum(emissions.log_probs[rows].astype(np.float32), _FLOOR)
-    # The last column stands for any letter that the model's alphabet lacks.
-    scores = np.column_stack([log_probs, log_probs[:, DELIMITER + 1 :].max(axis=1)])
-    scores += np.where(audible[frames], 0, _IN_SILENCE)[:, None].astype(np.float32)
-    scores[:, BLANK] = np.logaddexp(log_probs[:, BLANK], log_probs[:, DELIMITER])
+    blank = np.logaddexp(log_probs[:, BLANK], log_probs[:, DELIMITER])
+    # Two more columns: any letter that the model's alphabet lacks, and a blank inside a word.
+    unknown, inner = len(emissions.letters), len(emissions.letters) + 1
+    scores = np.column_stack([log_probs, log_probs[:, DELIMITER + 1 :].max(axis=1), blank])
+    silent = sound.silent[frames].astype(np.float32)
+    scores[:, :inner] += _LETTER_IN_SILENCE * silent[:, None]
+    scores[:, inner] += _STRETCH + _STRETCH_IN_SILENCE * silent
+    scores[:, BLANK] = blank
 
     text = "".join(words)
+    ends = np.cumsum([len(word) for word in words])
     columns = {letter: column for column, letter in enumerate(emissions.letters)}
-    states = np.full(2 * len(text) + 1, BLANK)
-    states[1::2] = [columns.get(letter, len(emissions.letters)) for letter in text]
+    states = np.full(2 * len(text) + 1, inner)
+    states[[0, *(2 * ends)]] = BLANK
+    states[1::2] = [columns.get(letter, unknown) for letter in text]
     leap = np.full(len(states), -np.inf, np.float32)
-    leap[3::2] = [-np.inf if first == second else 0 for first, second in zip(text, text[1:], strict=False)]
+    leap[3::2] = [-np.inf if first == second else 0 for first, second in pairwise(text)]
     path = _viterbi(scores, states, leap)
 
-    ends = np.cumsum([len(word) for word in words])
-    firsts = np.searchsorted(path, 2 * (ends - [len(word) for word in words]) + 1)
-    lasts = np.searchsorted(path, 2 * ends - 1, side="right") - 1
-    on_letter = path % 2
-    along = scores[np.arange(len(path)), states[path]] * on_letter
-    support = np.add.reduceat(along, firsts) / np.add.reduceat(on_letter, firsts)
-    return list(zip(frames[firsts].tolist(), (frames[lasts] + 2).tolist(), support.tolist(), strict=True))
+    lettered = np.flatnonzero(path % 2)
+    return [
+        (tuple(frames[own].tolist()), float(scores[own, states[path[own]]].mean()))
+        for own in np.split(lettered, np.searchsorted(path[lettered], 2 * ends[:-1]))
+    ]
 
 
 def _viterbi(scores: np.ndarray, states: np.ndarray, leap: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from speechmarkers.annotate.sound import Sound
 from speechmarkers.records import Emissions
 
 BLANK, DELIMITER = 0, 1
-_SPLIT_FRAMES = 40
+_SPLIT_FRAMES = 30
 """Letters further apart than this are not one word, whether or not a delimiter stands between."""
 
 
@@ -31,12 +31,17 @@ class Heard:
         return self.frames[-1] + 2
 
 
-def decode(emissions: Emissions) -> list[Heard]:
+def decode(emissions: Emissions, silent: np.ndarray) -> list[Heard]:
     best = emissions.log_probs.argmax(axis=1)
     rows = np.flatnonzero((best != BLANK) & (np.diff(best, prepend=BLANK) != 0))
     delimiters = np.cumsum(best[rows] == DELIMITER)[best[rows] != DELIMITER]
     rows = rows[best[rows] != DELIMITER]
-    breaks = (np.diff(delimiters) > 0) | (np.diff(emissions.frames[rows]) > _SPLIT_FRAMES)
+    frames = emissions.frames[rows]
+    breaks = (
+        (np.diff(delimiters) > 0)
+        | (np.diff(frames) > _SPLIT_FRAMES)
+        | (np.diff(np.cumsum(silent)[frames]) > 20)
+    )
     words = [
         Heard(
             "".join(emissions.letters[column] for column in best[word]),
@@ -63,7 +68,7 @@ class Hearing:
     @cached_property
     def words(self) -> list[Heard]:
         """Without the letters that the model makes of noise and music."""
-        decoded = decode(self.emissions)
+        decoded = decode(self.emissions, self.sound.silent)
         near_voice = widen(self.sound.vocal, 10)
         credible = np.zeros(len(self.sound), bool)
         for start, end in runs(bridge(self._cover(decoded), 40)):

@@ -1,7 +1,7 @@
 """One passage of Whisper's against what was heard: which of its words were said, and where."""
 
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -50,15 +50,31 @@ def match(passage: Passage, hearing: Hearing, language: Language) -> tuple[list[
     while rows_needed("".join(piece.text for piece in pieces)) > rows.stop - rows.start:
         pieces.pop(max(range(len(pieces)), key=lambda at: (not pieces[at].partnered, at)))
     while True:
-        places = force([piece.text for piece in pieces], hearing.emissions, rows, hearing.sound.audible)
-        timed = [
-            replace(piece, start=start, end=end)
-            for piece, (start, end, support) in zip(pieces, places, strict=True)
+        places = force([piece.text for piece in pieces], hearing, rows)
+        said = [
+            piece
+            for piece, (_, support) in zip(pieces, places, strict=True)
             if piece.partnered or support > _UNSAID
         ]
-        if len(timed) == len(pieces):
-            return _punctuated(timed, written), len(written) - sum(bool(piece.written) for piece in timed)
-        pieces = timed
+        if len(said) == len(pieces):
+            break
+        pieces = said
+    timed = [
+        part
+        for piece, (frames, _) in zip(pieces, places, strict=True)
+        for part in _placed(piece, frames, hearing)
+    ]
+    return _punctuated(timed, written), len(written) - sum(bool(piece.written) for piece in timed)
+
+
+def _placed(piece: Piece, frames: tuple[int, ...], hearing: Hearing) -> list[Piece]:
+    """A word never holds a pause. Where one parts its letters, the lesser parts are sounds of their own."""
+    cuts = [
+        at for at in range(1, len(frames)) if hearing.sound.silent[frames[at - 1] : frames[at]].sum() > 25
+    ]
+    parts = [frames[start:end] for start, end in pairwise([0, *cuts, len(frames)])]
+    main = max(reversed(parts), key=len)
+    return [replace(piece if part is main else Piece(""), start=part[0], end=part[-1] + 2) for part in parts]
 
 
 def _punctuated(pieces: list[Piece], written: list[str]) -> list[Piece]:

@@ -87,5 +87,5 @@ def _costs(
     longer = np.maximum.outer([len(text) for text in left], [len(text) for text in right])
     picky = np.array([any(strict[at : at + down]) for at in range(len(left))])
     broken = np.array([any(apart[at + 1 : at + across]) for at in range(len(right))])
-    barred = (picky[:, None] & (edits > 0.67 * longer)) | broken
+    barred = (picky[:, None] & (edits > longer / 2)) | broken
     return np.where(barred, _NEVER, edits * _EDIT + _JOIN * (down + across - 2))

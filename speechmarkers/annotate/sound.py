@@ -1,4 +1,4 @@
-"""Where there is sound, where it is a voice, and where it stands still."""
+"""Where there is sound, and where it is a voice."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,15 +6,21 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 
-from speechmarkers.annotate.frames import runs, widen
+from speechmarkers.annotate.frames import bridge, runs, widen
 from speechmarkers.records import FRAME, RATE, Activity
 
 BAND_EDGES_HZ = np.array([100, 250, 400, 560, 750, 1000, 1300, 1650, 2050, 2500, 3000, 3600, 5000, 7500])
 DIGITAL_SILENCE_DB = -110.0
-ABOVE_NOISE_DB = 7.0
+ABOVE_NOISE_DB = 4.0
+FAINT_DB = 1.3
+"""Enough above the noise where the detector hears speech too."""
 BELOW_PEAK_DB = 35.0
+LOUD_DB = 12.0
+DIP_DB = 16.0
+ECHO_DB, ECHO_FRAMES = 6.0, 19
+VOICED = 0.6
 
 
 def band_levels(samples: np.ndarray) -> np.ndarray:
@@ -64,13 +70,33 @@ class Sound:
         return 10 * np.log10(self.power.sum(axis=1))
 
     @cached_property
+    def loud(self) -> np.ndarray:
+        """About as loud as the speech within 15 s. Nothing is, where there is none."""
+        # Above 400 Hz, where a vowel has its formants and a rumble has nothing.
+        level = 10 * np.log10(self.power[:, 2:].sum(axis=1))
+        speech = np.where(self.voice > 0.5, uniform_filter1d(level, 15), np.nan)
+        loud = np.zeros(len(self), bool)
+        for start in range(int(np.isfinite(speech).argmax()) % 100 - 100, len(self), 100):
+            around, own = speech[max(start - 1500, 0) : start + 1600], slice(max(start, 0), start + 100)
+            if np.isfinite(around).sum() >= 20:
+                loud[own] = level[own] > np.nanquantile(around, 0.8) - LOUD_DB
+        return loud
+
+    @cached_property
     def noise(self) -> np.ndarray:
-        """The room's power in each band: that of its quietest tenth of a second within 4 s."""
+        """The room's power in each band, from the quiet within 5 s."""
         # Digital silence (padding, a noise gate) says nothing about the room that is heard with the speech.
-        gated = widen(self.level < DIGITAL_SILENCE_DB, 7)
-        smooth = np.where(gated[:, None], np.inf, uniform_filter1d(self.power, 11, axis=0))
-        floor = minimum_filter1d(smooth, 801, axis=0)
-        return np.where(np.isfinite(floor), np.maximum(floor, 1e-9), 1e-9)
+        heard = ~widen(self.level < DIGITAL_SILENCE_DB, 7)
+        quiet = heard & ~widen((self.activity.voice > 0.3) | (self.voiced & self.loud), 5)
+        smooth = uniform_filter1d(self.power, 11, axis=0)
+        floor = np.zeros_like(smooth)
+        for start in range(int(heard.argmax()), len(self), 50):
+            around = slice(max(start - 475, 0), start + 525)
+            if quiet[around].sum() >= 30:
+                floor[start : start + 50] = np.quantile(smooth[around][quiet[around]], 0.3, axis=0)
+            elif heard[around].all():
+                floor[start : start + 50] = 1.5 * smooth[around].min(axis=0)
+        return np.maximum(floor, 1e-9)
 
     @cached_property
     def above_noise(self) -> np.ndarray:
@@ -80,19 +106,46 @@ class Sound:
     def audible(self) -> np.ndarray:
         """Sound that stands out of the room's noise and is no mere echo of its neighbours."""
         peak = maximum_filter1d(self.level, 81)
-        stands_out = (self.above_noise > ABOVE_NOISE_DB) & (self.level > peak - BELOW_PEAK_DB)
-        return stands_out & ~self.activity.other
+        faint = (median_filter(self.above_noise, 7) > FAINT_DB) & (self.voice > 0.5)
+        return (
+            ((self.above_noise > ABOVE_NOISE_DB) | faint)
+            & (self.level > peak - BELOW_PEAK_DB)
+            & ~self.activity.other
+        )
+
+    @cached_property
+    def dip(self) -> np.ndarray:
+        """A valley between two sounds."""
+        before, after = (maximum_filter1d(self.level, 21, origin=origin) for origin in (10, -10))
+        return self.level < np.minimum(before, after) - DIP_DB
+
+    @cached_property
+    def fresh(self) -> np.ndarray:
+        """Some part of the spectrum is holding its level, which an echo doesn't."""
+        groups = [0, 3, 7, 10, 12]
+        power, noise = (np.add.reduceat(bands, groups, axis=1) for bands in (self.power, self.noise))
+        power = uniform_filter1d(power, 3, axis=0)
+        recent = maximum_filter1d(power, ECHO_FRAMES, axis=0, origin=ECHO_FRAMES // 2)
+        return ((power > recent / 10 ** (ECHO_DB / 10)) & (power > 2 * noise)).any(axis=1)
+
+    @cached_property
+    def silent(self) -> np.ndarray:
+        """Quiet for longer than any consonant is."""
+        return ~bridge(self.audible, 15)
 
     @cached_property
     def voiced(self) -> np.ndarray:
-        return uniform_filter1d(self.activity.periodicity.astype(np.float32), 3) > 0.7
+        return uniform_filter1d(self.activity.periodicity.astype(np.float32), 3) > VOICED
 
     @cached_property
     def vocal(self) -> np.ndarray:
-        """What the voice activity detector takes for speech."""
+        """What the detector takes for speech, and the lone vowels among that speech, which it misses."""
         found = np.zeros(len(self), bool)
         for start, end in runs(self.voice > 0.35):
             found[start:end] = self.voice[start:end].max() > 0.6
+        vowel = self.audible & self.voiced & self.loud
+        for start, end in runs(bridge(self.audible, 5)):
+            found[start:end] |= end - start <= 200 and vowel[start:end].sum() >= max(8, (end - start) / 4)
         return found
 
     @cached_property
@@ -101,16 +154,8 @@ class Sound:
         lasting = uniform_filter1d((self.audible & (self.level > -55)).astype(np.float32), 15) > 0.8
         return widen((self.voice > 0.2) | lasting, 30) & ~self.activity.other
 
-    @cached_property
-    def change(self) -> np.ndarray:
-        """How fast the spectrum's shape moves, in dB over 40 ms: small in a held vowel."""
-        bands = uniform_filter1d(self.activity.bands[:, :11].astype(np.float32), 3, axis=0)
-        padded = np.pad(bands, ((2, 2), (0, 0)), mode="edge")
-        return np.std(padded[4:] - padded[:-4], axis=1)
-
     def speech_to_noise(self, speech: np.ndarray) -> float | None:
         if not speech.any():
             return None
-        # A minimum lies about 2 dB under the mean of the noise that it is taken from.
-        noise = 1.6 * self.noise[speech].sum(axis=1).mean()
+        noise = self.noise[speech].sum(axis=1).mean()
         return float(10 * np.log10(max(self.power[speech].sum(axis=1).mean() / noise - 1, 0.01)))

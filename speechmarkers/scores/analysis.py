@@ -94,10 +94,11 @@ def to_lines(transcript: Transcript, readings: Sequence[list[Reading]]) -> list[
 
 
 def _tagged(sentence: Sentence, reading: Reading) -> Sentence:
-    tags = iter(reading.tags or [])
+    if reading.tags is None:
+        return sentence
+    tags = iter(reading.tags)
     tokens = [
-        replace(token, pos=next(tags, None)) if token.kind is Kind.WORD else token
-        for token in sentence.tokens
+        replace(token, pos=next(tags)) if token.kind is Kind.WORD else token for token in sentence.tokens
     ]
     return replace(sentence, tokens=tokens)
 

@@ -1,0 +1,76 @@
+"""Tiny records for tests that need no model."""
+
+import string
+
+import numpy as np
+
+from speechmarkers.annotate.align import align
+from speechmarkers.annotate.heard import Hearing
+from speechmarkers.annotate.normalise import plain
+from speechmarkers.annotate.sound import Sound
+from speechmarkers.annotate.transcript import build_transcript
+from speechmarkers.languages import ENGLISH
+from speechmarkers.records import Activity, Emissions, Kind, Passage, Word
+from speechmarkers.scores.analysis import to_lines
+from speechmarkers.scores.sample import Sample
+
+LETTERS = ["", " ", "'", *string.ascii_lowercase]
+
+
+def words(script, start=0.0, seconds=0.5):
+    """From "The/DET cat 0.8 uh:filler sat.": words of equal length, and a number for each silence."""
+    built = []
+    for item in script.split():
+        if item[0].isdigit():
+            start += float(item)
+            continue
+        item, _, kind = item.partition(":")
+        written, _, pos = item.partition("/")
+        text = plain(written)
+        known = {"lemma": text, "phonemes": len(text), "frequency": 1e-3, "pos": pos or None}
+        built.append(
+            Word(text, start, start + seconds, Kind(kind or "word"), written, f"{text} ", 1.0, **known)
+        )
+        start += seconds
+    return built
+
+
+def sample(tokens, readings=(), others=(), tasks=()):
+    tokens = words(tokens) if isinstance(tokens, str) else tokens
+    transcript = build_transcript(tokens, list(others), tasks, 200)
+    lines = to_lines(transcript, [list(readings)] if readings else [])
+    return Sample(lines, has_interviewer=transcript.has_interviewer)
+
+
+def hearing(script, blank=-12.0):
+    """From "the cat 0.8 uh~0.4 sat": a letter each 60 ms, silences, and sounds drawn out to a length."""
+    spoken, now = [], 50
+    for item in script.split():
+        if item[0].isdigit():
+            now += round(float(item) * 50) * 2
+            continue
+        text, _, held = item.partition("~")
+        length = round(float(held) * 50) * 2 if held else 6 * len(text) + 4
+        spoken.append((text, now, now + length))
+        now += length
+    size = now + 50
+    bands = np.random.default_rng(0).normal(-70, 0.5, (size, 13))
+    voice, columns = np.zeros(size), np.zeros(size // 2, int)
+    for text, start, end in spoken:
+        bands[start:end], voice[start:end] = -30, 1
+        for at, letter in enumerate(text):
+            columns[start // 2 + 1 + 3 * at] = LETTERS.index(letter)
+        columns[end // 2 - 1] = 1
+    log_probs = np.where(np.eye(len(LETTERS))[columns], -0.01, blank)
+    activity = Activity(0, voice, bands, 0.9 * voice, np.zeros(size, bool))
+    return Hearing(Sound(activity), Emissions(LETTERS, log_probs, np.arange(0, size, 2)))
+
+
+def aligned(clean, heard, **settings):
+    evidence = hearing(heard)
+    return align(evidence, [Passage(0, len(evidence.sound), clean)], ENGLISH, **settings)
+
+
+def marked(annotation):
+    """The words, each but the plain ones with its kind: "the:repetition the cat"."""
+    return " ".join(word.text + f":{word.kind}" * (word.kind is not Kind.WORD) for word in annotation.words)
