@@ -67,7 +67,7 @@ def boundary_errors(truth, words):
 
 
 def word_errors(reference, text, fluent=False):
-    """Edits, and words in the reference. `fluent` first takes fillers and immediate repeats out of both."""
+    """Edits, and words in the reference. `fluent` takes fillers and repeats out of both."""
     sides = [normalise(side, ENGLISH).split() for side in (reference, text)]
     if fluent:
         sides = [_fluent(side) for side in sides]

@@ -1,6 +1,6 @@
 """Builds the test sets of docs/accuracy.md under benchmarks/work, each file with what is known about it.
 
-    python -m benchmarks.sets tune|measure
+    python -m benchmarks.sets tune|measure [MUSIC_FILE...]
 
 Thresholds are chosen on `tune`. Published figures come from `measure`, which has other speakers.
 """
@@ -19,12 +19,25 @@ from benchmarks.signals import RATE
 
 WORK = Path(__file__).parent / "work"
 READERS = {
-    "tune": "61a 121a 237a 672a 908a 1089a 1221a 1284a".split(),
-    "measure": "1320a 1995a 2094a 2300a 2961a 3570a 3575a 4077a 4446a 4992a 5105a 5142a".split(),
+    "tune": ["61a", "121a", "237a", "672a", "908a", "1089a", "1221a", "1284a"],
+    "measure": [
+        "1320a",
+        "1995a",
+        "2094a",
+        "2300a",
+        "2961a",
+        "3570a",
+        "3575a",
+        "4077a",
+        "4446a",
+        "4992a",
+        "5105a",
+        "5142a",
+    ],
 }
 MEETINGS = {
-    "tune": "dev00 dev01 trn00 trn01 trn02 trn03".split(),
-    "measure": "trn04 trn05 trn06 trn07 trn08 trn09 tst00 tst01".split(),
+    "tune": ["dev00", "dev01", "trn00", "trn01", "trn02", "trn03"],
+    "measure": ["trn04", "trn05", "trn06", "trn07", "trn08", "trn09", "tst00", "tst01"],
 }
 VOICES = {"tune": ["en_US-ljspeech-medium"], "measure": ["en_US-john-medium", "en_GB-cori-high"]}
 
@@ -114,6 +127,28 @@ def synthesised(split):
         save(split, f"synthesised/{voice}", sound, timed=timed)
 
 
+def speechless(split, music=()):
+    """Three minutes of each kind of sound, and of each music file given."""
+    rng = np.random.default_rng(list(READERS).index(split))
+    room = signals.read(sources.LIBRISPEECH / "audio" / f"{READERS[split][0]}.flac")
+    sounds = {
+        "silence": np.zeros(180 * RATE),
+        "room": signals.room_noise(room, 180, rng),
+        "white": 0.05 * signals.coloured_noise(180, 0, rng),
+        "swelling": 0.05
+        * signals.coloured_noise(180, 1.5, rng)
+        * (1.1 + np.sin(np.arange(180 * RATE) / 3000)),
+        "hum": signals.hum(180, rng),
+        "clatter": signals.clatter(180, rng),
+        "tune": signals.music(180, rng),
+    }
+    for name, sound in (
+        sounds | {Path(file).stem: signals.read(file)[: 180 * RATE] for file in music}
+    ).items():
+        save(split, f"speechless/{name}", sound)
+
+
 if __name__ == "__main__":
     for build in (degraded, meetings, synthesised):
         build(sys.argv[1])
+    speechless(sys.argv[1], sys.argv[2:])

@@ -84,7 +84,7 @@ def _whole_frames(container: InputContainer, path: Path) -> Iterator[av.AudioFra
     except av.InvalidDataError:
         raise BadRecording(f"{_CUT_SHORT}: nothing can be read after {seconds:.1f} s") from None
     if _length_is_a_guess(container, path, first_byte or 0):
-        if container.size - last_byte > _TAG_BYTES:
+        if path.stat().st_size - last_byte > _TAG_BYTES:
             raise BadRecording(f"{_CUT_SHORT}: nothing can be read after {seconds:.1f} s")
     elif declared - seconds > _LOST_SECONDS:
         raise BadRecording(f"{_CUT_SHORT}: only {seconds:.1f} of its {declared:.1f} s can be read")

@@ -34,7 +34,9 @@ ENGLISH = Language(
     espeak_voice="en-us",
     filler=re.compile(r"u+h+m*|u+m+|e+r+m+|er|e+h+m+|ah+m+"),
     heard_filler=re.compile(r"[aeu]+h*r*m*|ah+[nw]|aw|h[au]h?m?|h?m+|[io]m|[aeu]n|o|oh|i"),
-    doubles=frozenset("had that very so is was do her it you this no twenty".split()),
+    doubles=frozenset(
+        ["had", "that", "very", "so", "is", "was", "do", "her", "it", "you", "this", "no", "twenty"]
+    ),
     abbreviations={
         "mr": "mister",
         "mrs": "missus",
@@ -66,7 +68,9 @@ DUTCH = Language(
     espeak_voice="nl",
     filler=re.compile(r"e*u+h+m*|u+m+|e+h+m*"),
     heard_filler=re.compile(r"[aeu]+h*m*|h?m+"),
-    doubles=frozenset("dat die je ze het is was heel in op aan voor nee".split()),
+    doubles=frozenset(
+        ["dat", "die", "je", "ze", "het", "is", "was", "heel", "in", "op", "aan", "voor", "nee"]
+    ),
     abbreviations={"dhr": "de heer", "mevr": "mevrouw", "dr": "dokter", "st": "sint", "prof": "professor"},
     symbols={"%": "procent", "&": "en", "+": "plus", "=": "is", "°": "graden", "@": "apenstaartje"},
     currencies={

@@ -224,7 +224,7 @@ class Quality:
     words_dropped: int
     too_short: bool
     other_language: str | None
-    warning: str | None
+    warning: str | None = None
 
 
 @dataclass(frozen=True)

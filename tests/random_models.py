@@ -63,8 +63,12 @@ def _xlsr(folder, full_size):
         **_encoder_size(full_size, 1024, 24),
     )
     model = hf.Wav2Vec2ForCTC(config)
-    # Mostly blanks and delimiters, as in a trained model.
-    model.lm_head.bias.data[[0, 4]] = torch.tensor([2.2, 1.6]) * 0.02 * config.hidden_size**0.5
+    # Mostly blanks, and a delimiter now and then, as in a trained model.
+    with torch.no_grad():
+        logits = model.eval()(torch.randn(1, 64_000)).logits[0]
+        model.lm_head.weight /= logits.std(dim=0)[:, None]
+        model.lm_head.bias -= logits.mean(dim=0) / logits.std(dim=0)
+        model.lm_head.bias[[0, 4]] += torch.tensor([2.6, 1.2])
     features = hf.Wav2Vec2FeatureExtractor(return_attention_mask=True)
     return model, features, hf.Wav2Vec2CTCTokenizer(str(folder / "vocab.json"))
 
@@ -74,7 +78,7 @@ def _whisper(_, full_size):
 
     vocabulary = _bytes()
     for letters in islice(product(string.ascii_lowercase, repeat=4), 0, 50_000 * 9, 9):
-        vocabulary["Ġ" + "".join(letters)] = len(vocabulary)
+        vocabulary["Ġ" + "".join(letters) + "." * (len(vocabulary) % 5 == 0)] = len(vocabulary)
     vocabulary[""] = len(vocabulary)
     marks = ["translate", "transcribe", "startoflm", "startofprev", "nospeech", "notimestamps"]
     special = [f"<|{name}|>" for name in ["endoftext", "startoftranscript", *_LANGUAGE_CODES, *marks]]

@@ -11,7 +11,27 @@ from speechmarkers.records import Kind
 from speechmarkers.scores import SCORES
 from tests.builders import aligned, marked, sample
 
-VOCABULARY = st.sampled_from("a the cat cats sat on mat uh um table ta we went home tan zebra don't".split())
+VOCABULARY = st.sampled_from(
+    [
+        "a",
+        "the",
+        "cat",
+        "cats",
+        "sat",
+        "on",
+        "mat",
+        "uh",
+        "um",
+        "table",
+        "ta",
+        "we",
+        "went",
+        "home",
+        "tan",
+        "zebra",
+        "don't",
+    ]
+)
 
 
 @pytest.mark.parametrize(

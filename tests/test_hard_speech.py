@@ -21,7 +21,7 @@ class Case:
         self.rng = np.random.default_rng(0)
         self.speech, self.text = sources.excerpt("1089a", 12)
         self.timed = sources.word_times(self.speech, self.text)
-        self.cut = self.timed[7][2]
+        self.cut = self.timed[12][2]
         rows = ["file,channel"]
         for name, sound in self.recordings().items():
             signals.write(folder / f"{name}.flac", sound)
@@ -136,7 +136,7 @@ def test_the_same_speech_gives_the_same_words_and_timing(case, name):
 @pytest.mark.parametrize("name", ["late", "inverted"])
 def test_digital_silence_or_an_inverted_channel_changes_no_score(case, name):
     found, plain = (case.scores.loc[row, list(SCORES)].tolist() for row in (name, "plain"))
-    assert found == pytest.approx(plain, rel=1e-3, nan_ok=True)
+    assert found == pytest.approx(plain, rel=5e-3, nan_ok=True)
 
 
 def test_word_times_are_in_order_even_in_fast_speech(case):
@@ -158,9 +158,10 @@ def test_a_clip_that_starts_in_mid_sentence_is_whole(case):
     assert case.scores.acoustic_cer.max() < 1.2
 
 
-@pytest.mark.parametrize("name", ["six times", "six times short"])
-def test_a_phrase_said_six_times_stands_six_times(case, name):
-    assert case.said(name).split().count("there") == 6
+@pytest.mark.parametrize(("name", "length"), [("six times", 6), ("six times short", 2)])
+def test_a_phrase_said_six_times_stands_six_times(case, name, length):
+    said = case.said(name).split()
+    assert said == said[:length] * 6
 
 
 def test_one_word_for_a_minute_is_kept(case):

@@ -46,7 +46,8 @@ def test_a_sheet_gives_ids_speakers_and_labels(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "\ufeffOur study\r\n\r\nID; File ;Speaker;Group;AQ\r\n007;a.wav;p1;Broca ;73,9\r\n;;;;\r\n008;in\\b.wav;p2;broca;\r\n",
+        "\ufeffOur study\r\n\r\nID; File ;Speaker;Group;AQ\r\n"
+        "007;a.wav;p1;Broca ;73,9\r\n;;;;\r\n008;in\\b.wav;p2;broca;\r\n",
         CLEAN.replace(",", "\t"),
         CLEAN.replace("73.9", '"73,9"').replace("Broca,\n", "Broca,NA\n"),
         CLEAN.replace(",", ", ").replace("\n", ",,\n"),

@@ -2,11 +2,15 @@
 
 import csv
 import json
+import os
+import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -110,7 +114,8 @@ def test_a_recording_scores_the_same_alone(study, runs, tmp_path):
 @pytest.mark.parametrize("runner", ["local", "ray"])
 def test_a_second_run_redoes_nothing_and_imports_no_model_library(study, runs, finished, runner):
     code = (
-        "import sys, speechmarkers; run = speechmarkers.analyze(*sys.argv[1:3], config=sys.argv[3], runner=sys.argv[4]);"
+        "import sys, speechmarkers;"
+        "run = speechmarkers.analyze(*sys.argv[1:3], config=sys.argv[3], runner=sys.argv[4]);"
         "print(run.stages, {'torch', 'ray', 'spacy', 'ctranslate2'} & set(sys.modules))"
     )
     arguments = [study / "sheet.csv", finished, study / "paper.toml", runner]
@@ -226,3 +231,41 @@ def test_exit_status(study, finished):
 )
 def test_a_pool_takes_the_whole_cluster(nodes, work, expected):
     assert size_pool(nodes, True, work) == expected
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_the_embedded_ray_listens_on_and_contacts_loopback_only(study, finished, tmp_path):
+    if any(
+        name != "lo" and Path("/proc/net/route").read_text().count(f"\n{name}\t")
+        for _, name in socket.if_nameindex()
+    ):
+        pytest.skip("needs a network namespace with only loopback, in case it fails")
+    for stored in finished.glob("store/*/vectors-*"):
+        stored.unlink()
+    (home := tmp_path / "home").mkdir()
+    environment = {name: os.environ[name] for name in ("PATH", "SPEECHMARKERS_CACHE")} | {"HOME": str(home)}
+    trace = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=bind,connect,sendto,sendmsg,sendmmsg",
+        "-o",
+        tmp_path / "trace",
+    ]
+    arguments = [
+        "analyze",
+        study / "sheet.csv",
+        "--out",
+        finished,
+        "--config",
+        study / "paper.toml",
+        "--runner",
+        "ray",
+    ]
+    subprocess.run([*trace, *COMMAND, *arguments], env=environment, check=False)
+    assert json.loads((finished / "run.json").read_text())["stages"]["vectors"]["done"] == 3
+    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', (tmp_path / "trace").read_text()))
+    assert "127.0.0.1" in " ".join(addresses)
+    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert list(home.iterdir()) == []

@@ -25,7 +25,7 @@ CONFIG = load_config()
 
 
 def told():
-    """10 words, a filler, a repetition and a mumble of 0.5 s each, and 5 pauses, 4.5 s in all: 11 s. 32 phonemes."""
+    """10 words (32 phonemes) and 3 disfluencies of 0.5 s each, and 5 pauses of 4.5 s in all: 11 s."""
     return sample(
         "The/DET:repetition The/DET 0.5 big/ADJ cat/NOUN 0.6 uh:filler sat/VERB quietly./ADV 0.7 Oh,/INTJ "
         "Tom/PROPN mm:unintelligible ran/VERB 0.8 to/ADP 1.9 bed./NOUN",

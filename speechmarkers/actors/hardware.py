@@ -45,10 +45,8 @@ class Hardware:
 
 def set_up(config: Config, threads: int | None = None) -> Hardware:
     import torch
-    import transformers
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quieten()
     if threads := config.threads or threads:
         torch.set_num_threads(threads)
     if config.device == "cuda" and not torch.cuda.is_available():
@@ -60,6 +58,14 @@ def set_up(config: Config, threads: int | None = None) -> Hardware:
         device = "cpu"
         fast = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
     return Hardware(device, torch.get_num_threads(), exact, fast and not exact)
+
+
+def quieten() -> None:
+    """Keeps transformers' notes and bars out of ours. What matters in them is checked in `Hardware.load`."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.set_tqdm_hook(lambda bar, args, settings: bar(*args, **settings | {"disable": True}))
 
 
 def load_tokenizer(model: Model) -> Any:

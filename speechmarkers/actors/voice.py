@@ -2,12 +2,14 @@
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+from scipy.signal import butter, sosfilt
 
 from speechmarkers.annotate.frames import bridge, runs
 from speechmarkers.annotate.sound import band_levels, periodicity
-from speechmarkers.records import FRAME, Activity, Span
+from speechmarkers.records import FRAME, RATE, Activity, Span
 
 _STEP = 512
+_BASS = butter(2, (70, 300), "bandpass", fs=RATE, output="sos")
 
 
 class Voice:
@@ -27,9 +29,15 @@ class Voice:
         )
 
     def _probability(self, samples: np.ndarray) -> np.ndarray:
+        # The detector can miss nearly all of a voice that has no bass, as on a telephone. Rectifying
+        # the sound brings the fundamental back.
+        with_bass = (samples + 2 * sosfilt(_BASS, np.abs(samples))) / 3
+        return np.maximum(self._detect(samples), self._detect(with_bass.astype(np.float32)))
+
+    def _detect(self, samples: np.ndarray) -> np.ndarray:
         # The detector has a memory and steps of its own. Starting it just before the first sound gives
         # the same answers however much silence comes first.
-        first = max(int((np.abs(samples) > 1e-5).argmax()) // FRAME * FRAME, 0)
+        first = int((np.abs(samples) > 1e-5).argmax()) // FRAME * FRAME
         heard = np.pad(samples[first:], (8 * _STEP, -(len(samples) - first) % _STEP + _STEP))
         found = self.model(heard).ravel()
         times = first + (np.arange(len(found)) - 8 + 0.5) * _STEP

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from speechmarkers.actors.hardware import Hardware, load_tokenizer
+from speechmarkers.actors.hardware import Hardware, load_tokenizer, quieten
 from speechmarkers.actors.hub import Model, once
 
 
@@ -27,6 +27,7 @@ def convert(model: Model) -> Path:
         from ctranslate2.converters import TransformersConverter
         from transformers import WhisperFeatureExtractor
 
+        quieten()
         TransformersConverter(model.path()).convert(str(folder), quantization="float16", force=True)
         # With these two, the folder is a whole faster-whisper model.
         load_tokenizer(model).backend_tokenizer.save(str(folder / "tokenizer.json"))

@@ -1,7 +1,7 @@
 """What kind each word is. The rules look at the words as said, whichever transcript has them."""
 
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
@@ -75,7 +75,7 @@ def _copies(words: list[Word], at: int, language: Language) -> list[list[Word]]:
     """The phrase that starts here and its copies; just the word where there are none."""
     for size in range(1, LONGEST_REPETITION + 1):
         copies = [words[at : at + size]]
-        while _same(copies[-1], following := words[at + size * len(copies) : at + size * (len(copies) + 1)]):
+        while _follows(copies, following := words[at + size * len(copies) : at + size * (len(copies) + 1)]):
             copies.append(following)
         if len(copies) == 2 and _meant(copies, words[at - 1] if at else None, language):
             continue
@@ -84,6 +84,19 @@ def _copies(words: list[Word], at: int, language: Language) -> list[list[Word]]:
         ):
             return copies
     return [[words[at]]]
+
+
+def _follows(copies: list[list[Word]], phrase: list[Word]) -> bool:
+    """Once a phrase recurs, both models spell it in many ways, so any of the recent ones will do."""
+    if len(copies) < 3 or len(phrase) != len(copies[-1]):
+        return _same(copies[-1], phrase)
+    return _same(copies[-1], phrase) or any(
+        Levenshtein.normalized_similarity(_sounds(copy), _sounds(phrase)) >= 0.7 for copy in copies[-20:]
+    )
+
+
+def _sounds(phrase: list[Word]) -> str:
+    return "".join(word.heard.replace(" ", "") or word.text for word in phrase)
 
 
 def _same(first: list[Word], second: list[Word]) -> bool:
@@ -112,7 +125,7 @@ def _meant(copies: list[list[Word]], before: Word | None, language: Language) ->
 def _fragments(words: list[Word]) -> list[Word]:
     """A word broken off and begun again: "ta table"."""
     result = list(words)
-    for at, (word, following) in enumerate(zip(words, words[1:], strict=False)):
+    for at, (word, following) in enumerate(pairwise(words)):
         marked = word.written.endswith(("-", "—", "–", "...")) and len(word.text) <= 3
         begun = len(word.text) < len(following.text) and following.text.startswith(word.text)
         if begun and (word.kind is Kind.OTHER or (marked and word.kind is Kind.WORD)):

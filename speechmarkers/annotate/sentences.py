@@ -1,5 +1,6 @@
 """Sentences: by Whisper's punctuation, and by the pauses where it gave none."""
 
+import itertools
 import re
 
 from speechmarkers.records import Kind, Word
@@ -24,10 +25,10 @@ def split_sentences(tokens: list[Word]) -> list[list[Word]]:
     words = [tokens[at] for at in places]
     stops = [
         count
-        for count, (word, following) in enumerate(zip(words, words[1:], strict=False), start=1)
+        for count, (word, following) in enumerate(itertools.pairwise(words), start=1)
         if ends_sentence(word, following)
     ]
-    gaps = [tokens[after].start - tokens[at].end for at, after in zip(places, places[1:], strict=False)]
+    gaps = [tokens[after].start - tokens[at].end for at, after in itertools.pairwise(places)]
     pending = list(zip([0, *stops], [*stops, len(words)], strict=True))
     while pending:
         first, last = pending.pop()

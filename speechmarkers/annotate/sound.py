@@ -146,7 +146,8 @@ class Sound:
         vowel = self.audible & self.voiced & self.loud
         for start, end in runs(bridge(self.audible, 5)):
             found[start:end] |= end - start <= 200 and vowel[start:end].sum() >= max(8, (end - start) / 4)
-        return found
+        # Music and noise stir the detector now and then, but leave it in doubt.
+        return found & widen(uniform_filter1d(self.voice, 15) > 0.85, 3000)
 
     @cached_property
     def worth_hearing(self) -> np.ndarray:

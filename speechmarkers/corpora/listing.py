@@ -12,7 +12,28 @@ from speechmarkers.errors import UsageError
 from speechmarkers.records import Recording
 
 MEDIA_SUFFIXES = frozenset(
-    ".wav .flac .mp3 .m4a .ogg .mp4 .aac .aif .aiff .amr .avi .m4v .mkv .mov .mpg .oga .opus .webm .wma .3gp".split()
+    [
+        ".wav",
+        ".flac",
+        ".mp3",
+        ".m4a",
+        ".ogg",
+        ".mp4",
+        ".aac",
+        ".aif",
+        ".aiff",
+        ".amr",
+        ".avi",
+        ".m4v",
+        ".mkv",
+        ".mov",
+        ".mpg",
+        ".oga",
+        ".opus",
+        ".webm",
+        ".wma",
+        ".3gp",
+    ]
 )
 
 
@@ -68,7 +89,7 @@ def _ids(recording: Recording, base: Path) -> list[str]:
 
 
 def _distinct(entries: list[tuple[Recording, list[str]]]) -> list[Recording]:
-    """Where ids clash, adds the channel or the extension if that is what differs, else more of the folders."""
+    """Where ids clash, adds the channel or the extension if that differs, else more of the folders."""
     files = Counter(recording.path for recording, _ in entries)
     stems = Counter(str(Path(path).with_suffix("")) for path in files if path)
     choices = []

@@ -116,7 +116,8 @@ def _labels(path: Path, name: str, cells: dict[int, str]) -> dict[int, Label]:
     if commas and all(re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in commas.values()):
         line, cell = next(iter(commas.items()))
         raise UsageError(
-            f"{path}, line {line}: in `{name}`, the comma of {cell} may mark decimals or thousands; use a point or none"
+            f"{path}, line {line}: in `{name}`, the comma of {cell} may mark decimals or thousands; "
+            "use a point or none"
         )
     return {line: float(given[line].replace(",", ".")) if line in given else None for line in cells}
 

@@ -4,6 +4,7 @@ The pools take turns, each with all of the cluster's GPUs or cores, so none can 
 """
 
 import pickle
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -17,6 +18,7 @@ Row = dict[str, bytes]
 _THREADS = 4
 """A model gains little from more, so a large machine gets more actors instead."""
 _MOST_BLOCKS = 2000
+_TASK = {"num_cpus": 0.5, "max_retries": 2}
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ def _dataset(group: list[Stage], jobs: list[Job], context: Context) -> Any:
     settings.enable_progress_bars = settings.print_on_execution_start = False
     # A span is 19 MB: with one to a block, a long recording is shared between the actors.
     settings.target_max_block_size = 16 * 2**20
-    settings.actor_task_retry_on_errors = False
+    # Ray 2.61 has no other way to limit retries.
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     rows = [{"step": pickle.dumps(job)} for job in jobs]
     dataset = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MOST_BLOCKS))
     dataset = dataset.flat_map(_decode, fn_args=([stage.name for stage in group], context), **_TASK)
@@ -83,13 +86,10 @@ def _dataset(group: list[Stage], jobs: list[Job], context: Context) -> Any:
             # Half of what it uses: a pool that held every core would leave none to decode for it.
             num_cpus=pool.threads / 2,
             num_gpus=pool.gpus,
-            max_restarts=2,
-            max_task_retries=2,
+            # By default Ray would try a recording that kills its worker for ever.
+            max_restarts=0,
         )
     return dataset.map(_outcomes, **_TASK)
-
-
-_TASK = {"num_cpus": 0.5, "max_retries": 2}
 
 
 def _decode(row: Row, names: list[str], context: Context) -> Iterator[Row]:

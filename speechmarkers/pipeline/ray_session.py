@@ -28,8 +28,8 @@ def in_ray_job() -> bool:
 def ray_session() -> Iterator[None]:
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield
-    elif os.environ.get("RAY_ADDRESS", "local") != "local":
-        with _environment(_PRIVATE), _started(os.environ["RAY_ADDRESS"]):
+    elif (address := os.environ.get("RAY_ADDRESS") or _started_by_hand() or "local") != "local":
+        with _environment(_PRIVATE), _started(address):
             yield
     else:
         with (
@@ -37,6 +37,18 @@ def ray_session() -> Iterator[None]:
             _embedded(Path(home)),
         ):
             yield
+
+
+def _started_by_hand() -> str | None:
+    """The address that `ray start` left on this machine, if its cluster is still up."""
+    note = Path(os.environ.get("RAY_TMPDIR") or tempfile.gettempdir(), "ray", "ray_current_cluster")
+    if not note.is_file():
+        return None
+    with _environment(_PRIVATE):
+        from ray._private.services import find_gcs_addresses
+
+    address = note.read_text().strip()
+    return address if address in find_gcs_addresses() else None
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """What about a recording should make a reader doubt its scores."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 
 from speechmarkers.config import Config
 from speechmarkers.records import Annotation, Kind, Quality, Survey
@@ -29,24 +31,7 @@ def assess(survey: Survey, annotations: list[Annotation], sample: Sample, config
         languages.update(annotation.languages)
     foreign = min(languages.total() / spoken, 1)
     language = max(languages, key=languages.__getitem__, default=None)
-    doubts = {
-        f"About {foreign:.0%} of the speech is not {config.spoken.name} (it sounds like '{language}'), so "
-        + (
-            "it is not scored." if foreign >= FOREIGN else "the scores may show impairment that isn't there."
-        ): foreign,
-        f"{survey.clipping:.0%} of the speech is clipped, so pronunciation may look worse than it is.": (
-            survey.clipping >= CLIPPED
-        ),
-        f"Speech is only {noise:.0f} dB above the noise, so pronunciation and pauses may look worse than they are.": (
-            noise < NOISY_DB
-        ),
-        f"{untranscribed:.0%} of the speech could not be transcribed, so scores of words cover only the rest.": (
-            untranscribed >= UNTRANSCRIBED
-        ),
-        f"With fewer than {config.chunk_words} words ({words}), the scores are rough, and ttr, gzip_ratio and "
-        "word_information can't be compared with those of longer samples.": words < config.chunk_words,
-    }
-    return Quality(
+    quality = Quality(
         speech_found=True,
         clipping=survey.clipping,
         speech_to_noise=noise,
@@ -54,5 +39,25 @@ def assess(survey: Survey, annotations: list[Annotation], sample: Sample, config
         words_dropped=dropped,
         too_short=words < config.chunk_words,
         other_language=language if foreign >= FOREIGN else None,
-        warning=" ".join(doubt for doubt, holds in doubts.items() if holds) or None,
     )
+    if not foreign:
+        return replace(quality, warning=" ".join(_doubts(quality, words)) or None)
+    found = f"About {foreign:.0%} of the speech is not {config.spoken.name} (it sounds like '{language}'), so"
+    if quality.other_language:
+        return replace(quality, warning=f"{found} it is not scored.")
+    doubts = [f"{found} the scores may show impairment that isn't there.", *_doubts(quality, words)]
+    return replace(quality, warning=" ".join(doubts))
+
+
+def _doubts(quality: Quality, words: int) -> Iterator[str]:
+    if quality.clipping >= CLIPPED:
+        yield f"{quality.clipping:.0%} of the speech is clipped, so pronunciation may look worse than it is."
+    if (noise := quality.speech_to_noise) is not None and noise < NOISY_DB:
+        yield f"Speech is only {noise:.0f} dB above the noise, so pronunciation and pauses may look worse."
+    if (share := quality.untranscribed or 0) >= UNTRANSCRIBED:
+        yield f"{share:.0%} of the speech could not be transcribed, so scores of words cover only the rest."
+    if quality.too_short:
+        yield (
+            f"The sample is short (words: {words}), so the scores are rough, and ttr, gzip_ratio and "
+            "word_information can't be compared with those of longer ones."
+        )
