@@ -82,7 +82,7 @@ def test_a_phrase_said_six_times_stands_six_times_however_often_whisper_wrote_it
         ("We went home. Thanks for watching!", 3),
         ("We went home" + ", we went home" * 20 + ".", 60),
         ("Please subscribe. We went home.", 2),
-        ("We went to the home.", 2),
+        ("We all went back home.", 2),
     ],
 )
 def test_words_with_no_speech_under_them_are_dropped_and_counted(clean, dropped):
@@ -152,6 +152,7 @@ def test_a_pause_inside_a_word_is_a_pause():
     st.booleans(),
 )
 def test_whatever_the_transcripts_times_are_in_order_and_nothing_heard_is_lost(clean, heard, by_blanks):
+    heard = ["yesterday", *heard]
     found = aligned(" ".join(clean), " ".join(heard), by_blanks=by_blanks).words
     assert all(word.start < word.end for word in found)
     assert all(one.end <= other.start for one, other in pairwise(found))

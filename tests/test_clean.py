@@ -50,11 +50,22 @@ def test_where_the_transcripts_disagree_the_beam_is_searched_for_what_was_heard(
 
 
 def test_skipped_speech_is_decoded_again():
-    whisper = Scripted("We went home.", "We went home.", "along the windy cliffs")
-    assert (
-        marked(transcribed(whisper, "we went along the windy cliffs home"))
-        == "we went along the windy cliffs home"
+    before, skipped = (
+        "yesterday afternoon all of the children and their grandparents walked together",
+        "by the old mill",
     )
+    whisper = Scripted(f"{before} home.", f"{before} home.", skipped)
+    assert marked(transcribed(whisper, f"{before} {skipped} home")) == f"{before} {skipped} home"
+    assert whisper.seconds[1] < 1.5
+
+
+def test_a_garbled_window_is_decoded_again_in_halves():
+    first, second = (
+        " ".join(f"{start}{end}{start}" for start in starts for end in "aeiou")
+        for starts in ("bcdfghjk", "lmnprstv")
+    )
+    whisper = Scripted("S-s-s.", "S-s-s.", *[f"{first}|{second}"] * 2)
+    assert marked(transcribed(whisper, f"{first} 2 {second} 2 ")).split() == f"{first} {second}".split()
 
 
 def test_what_whisper_invents_for_a_mumble_is_not_taken():

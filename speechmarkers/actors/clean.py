@@ -14,16 +14,16 @@ from speechmarkers.annotate.heard import Hearing, confidence
 from speechmarkers.annotate.normalise import normalise
 from speechmarkers.annotate.sound import Sound
 from speechmarkers.languages import Language
-from speechmarkers.records import FRAMES_PER_SECOND, Activity, Emissions, Kind, Passage, Span
+from speechmarkers.records import FRAMES_PER_SECOND, Activity, Emissions, Kind, Passage, Span, Word
 
 BEAM = 5
 _SHORTEST, _LONGEST = 2200, 3000
 _MARGIN = 40
 """Frames of silence kept on each side of speech: enough for Whisper to hear that there was a pause."""
-_CLEAR = 0.96
-"""Under this acoustic confidence the beam is used at once."""
-_AGREED = 0.94
-"""Under this share of letters in common, the greedy reading is searched again with the beam."""
+_CLEAR, _FAIR = 0.96, 0.88
+"""Acoustic confidence. Under the first, the beam is used at once; over the second, it can be believed."""
+_AGREED, _AT_ODDS, _UNRELATED = 0.94, 0.8, 0.35
+"""Shares of letters that the two transcripts have in common."""
 _RETRY_FRAMES = (1500, 500)
 """The longest window of each further try: the less Whisper hears at once, the less it skips."""
 
@@ -39,19 +39,23 @@ class Clean:
         quiet = _quiet(hearing)
         passages = self._read(span, hearing, pack(keep, quiet, _SHORTEST, _LONGEST), first_try=True)
         tried = {(passage.start, passage.end) for passage in passages}
+        garbled = self._garbled(hearing, passages)
         for longest in _RETRY_FRAMES:
+            words = align(hearing, passages, self.language).words
+            again = keep & (garbled | _skipped(words, hearing)) & ~_foreign(passages, len(keep))
+            frames = np.arange(len(keep))
             windows = [
                 window
-                for skipped in self._skipped(hearing, passages)
-                for window in pack(keep & skipped, quiet, longest // 2, longest)
+                for start, end in runs(again | ~keep)
+                for window in pack(again & (frames >= start) & (frames < end), quiet, longest // 2, longest)
                 if (window[0], window[-1] + 1) not in tried
             ]
-            if not windows or any(passage.language for passage in passages):
+            if not windows:
                 break
             tried |= {(window[0], window[-1] + 1) for window in windows}
-            again = self._read(span, hearing, windows, first_try=False)
-            # Pressed on a mumble, Whisper writes "Thank you." That is no transcript.
-            passages += [found for found in again if self._agreement(found.text, hearing, found) >= 0.35]
+            found = self._read(span, hearing, windows, first_try=False)
+            passages += [passage for passage in found if self._improves(passage, words, hearing)]
+            garbled[:] = False
         return passages
 
     def _read(
@@ -74,7 +78,7 @@ class Clean:
                 # Of the beam's readings, the one most like what was heard; Whisper's own order breaks ties.
                 texts = [found.text for found in readings[row]]
                 best, *others = sorted(texts, key=lambda text: -self._agreement(text, hearing, place))
-                doubted = first_try and not sure[row] and self._agreement(best, hearing, place) < 0.8
+                doubted = first_try and self._agreement(best, hearing, place) < _AT_ODDS
                 language = self._other_language(encoded[row : row + 1]) if doubted else None
                 passages.append(Passage(place.start, place.end, best, others, language))
         return passages
@@ -87,6 +91,21 @@ class Clean:
         heard = "".join(word.text for word in hearing.between(place.start, place.end))
         return Levenshtein.normalized_similarity(normalise(text, self.language).replace(" ", ""), heard)
 
+    def _garbled(self, hearing: Hearing, passages: list[Passage]) -> np.ndarray:
+        """The frames of windows that the acoustic model heard well, and Whisper read as something else."""
+        garbled = np.zeros(len(hearing.sound), bool)
+        for passage in passages:
+            believed = confidence(hearing.between(passage.start, passage.end)) >= _FAIR
+            at_odds = self._agreement(passage.text, hearing, passage) < _AT_ODDS
+            garbled[passage.start : passage.end] = believed and at_odds
+        return garbled
+
+    def _improves(self, passage: Passage, words: list[Word], hearing: Hearing) -> bool:
+        """Pressed on a mumble, Whisper writes "Thank you." That is no transcript."""
+        there = [word for word in words if passage.start <= _frame(word.start, hearing) < passage.end]
+        before = self._agreement(" ".join(word.text for word in there if word.written), hearing, passage)
+        return self._agreement(passage.text, hearing, passage) > max(before, _UNRELATED)
+
     def _other_language(self, encoded: Any) -> str | None:
         """Whisper finds a language in jargon too. It counts only if Whisper can also read it with ease."""
         [probabilities] = self.whisper.languages(encoded)
@@ -98,26 +117,33 @@ class Clean:
         varied = len(set(words)) >= max(3, len(words) / 2)
         return likeliest if varied and reading.log_prob > -0.7 * reading.tokens else None
 
-    def _skipped(self, hearing: Hearing, passages: list[Passage]) -> list[np.ndarray]:
-        """For each stretch of speech that has no clean words, its frames up to those on either side."""
-        frames = np.arange(len(hearing.sound))
-        times = hearing.sound.activity.start + (frames + 0.5) / FRAMES_PER_SECOND
-        words = align(hearing, passages, self.language).words
-        groups = [list(group) for _, group in groupby(words, key=lambda word: bool(word.written))]
-        return [
-            (times > (groups[at - 1][-1].end if at else 0))
-            & (times < (groups[at + 1][0].start if at + 1 < len(groups) else np.inf))
-            for at, group in enumerate(groups)
-            if any(word.kind is Kind.UNINTELLIGIBLE for word in group)
-        ]
+
+def _frame(seconds: float, hearing: Hearing) -> int:
+    return round((seconds - hearing.sound.activity.start) * FRAMES_PER_SECOND)
+
+
+def _skipped(words: list[Word], hearing: Hearing) -> np.ndarray:
+    """The frames of speech that has no clean words, up to the clean words on either side."""
+    skipped = np.zeros(len(hearing.sound), bool)
+    groups = [list(group) for _, group in groupby(words, key=lambda word: bool(word.written))]
+    for at, group in enumerate(groups):
+        if any(word.kind is Kind.UNINTELLIGIBLE for word in group):
+            start = _frame(groups[at - 1][-1].end, hearing) if at else 0
+            end = _frame(groups[at + 1][0].start, hearing) if at + 1 < len(groups) else None
+            skipped[start:end] = True
+    return skipped
+
+
+def _foreign(passages: list[Passage], size: int) -> np.ndarray:
+    foreign = np.zeros(size, bool)
+    for passage in passages:
+        foreign[passage.start : passage.end] |= bool(passage.language)
+    return foreign
 
 
 def _quiet(hearing: Hearing) -> np.ndarray:
     """How good a place each frame is for a cut: best in the longest gap between words, at its quietest."""
-    gaps = np.ones(len(hearing.sound), bool)
-    for word in hearing.words:
-        gaps[word.start : word.end] = False
-    length = np.zeros(len(gaps))
-    for start, end in runs(gaps):
+    length = np.zeros(len(hearing.sound))
+    for start, end in runs(~hearing.cover(hearing.words)):
         length[start:end] = end - start
     return length - uniform_filter1d(hearing.sound.level, 15)

@@ -1,5 +1,6 @@
 """What kind each word is. The rules look at the words as said, whichever transcript has them."""
 
+import re
 from dataclasses import replace
 from itertools import groupby, pairwise
 
@@ -14,6 +15,8 @@ RECURRING = 5
 """Said this many times running, a phrase is no stumble but what the speaker has to say: all words."""
 _SHORTEST_FILLER = 0.12
 _LONGEST_FILLER = 2.0
+_ONE_VOWEL = re.compile(r"(?=.*[aeiouymn]).{1,4}|")
+"""What a CTC model makes of a held vowel: nothing, or a short word, often a real one."""
 
 
 def classify(words: list[Word], held: list[bool], language: Language) -> list[Word]:
@@ -24,7 +27,23 @@ def classify(words: list[Word], held: list[bool], language: Language) -> list[Wo
         spoken, _fragments(_repetitions([words[at] for at in spoken], language)), strict=True
     ):
         words[at] = word
-    return _unintelligible(words)
+    return _joined_fillers(_unintelligible(words))
+
+
+def _joined_fillers(words: list[Word]) -> list[Word]:
+    """One "um" may be heard as "a" and "whom"."""
+    joined: list[Word] = []
+    for word in words:
+        last = joined[-1] if joined else None
+        if last and last.kind is word.kind is Kind.FILLER and word.start - last.end < 0.05:
+            text = last.text if last.written else word.text if word.written else last.text + word.text
+            heard = last.heard + word.heard
+            sure = max(last, word, key=lambda part: len(part.heard)).confidence
+            written = last.written or word.written
+            joined[-1] = replace(last, text=text, written=written, end=word.end, heard=heard, confidence=sure)
+        else:
+            joined.append(word)
+    return joined
 
 
 def _echoes(words: list[Word], at: int) -> bool:
@@ -41,7 +60,7 @@ def _filler(word: Word, held: bool, language: Language) -> Word:
         found = bool(language.filler.fullmatch(word.text))
     else:
         spelt = language.heard_filler.fullmatch(word.text) and word.seconds >= _SHORTEST_FILLER
-        found = bool(spelt or held) and word.seconds <= _LONGEST_FILLER
+        found = bool(spelt or (held and _ONE_VOWEL.fullmatch(word.text))) and word.seconds <= _LONGEST_FILLER
     return replace(word, kind=Kind.FILLER) if found else word
 
 

@@ -71,21 +71,22 @@ class Hearing:
         decoded = decode(self.emissions, self.sound.silent)
         near_voice = widen(self.sound.vocal, 10)
         credible = np.zeros(len(self.sound), bool)
-        for start, end in runs(bridge(self._cover(decoded), 40)):
+        for start, end in runs(bridge(self.cover(decoded), 40)):
             phrase = [word for word in decoded if start <= word.start < end]
             letters = sum(len(word.text) for word in phrase)
             dense = letters >= 6 and letters / (end - start) > 0.07
-            credible[start:end] = dense and confidence(phrase) > 0.85
+            among_speech = letters >= 2 and self.sound.loud[start:end].mean() > 0.5
+            credible[start:end] = confidence(phrase) > (0.7 if among_speech else 0.85 if dense else 1)
         return [word for word in decoded if (near_voice | credible)[word.start : word.end].any()]
 
     @cached_property
     def speech(self) -> np.ndarray:
-        return (self.sound.vocal | bridge(self._cover(self.words), 15)) & ~self.sound.activity.other
+        return (self.sound.vocal | bridge(self.cover(self.words), 15)) & ~self.sound.activity.other
 
     def between(self, start: int, end: int) -> list[Heard]:
         return [word for word in self.words if start <= word.start < end]
 
-    def _cover(self, words: list[Heard]) -> np.ndarray:
+    def cover(self, words: list[Heard]) -> np.ndarray:
         covered = np.zeros(len(self.sound), bool)
         for word in words:
             covered[word.start : word.end] = True

@@ -17,7 +17,7 @@ _APART_FRAMES = 25
 _FRAMES_A_LETTER = 3.5
 """Nobody speaks faster than this for long."""
 _SPARE_LETTERS = 4
-_UNSAID = -11.0
+_UNSAID = -8.0
 """A mean log-probability of a word's letters at which the acoustic model rules it out."""
 
 
