@@ -14,8 +14,8 @@ from speechmarkers.records import FRAME, RATE, Activity, Emissions, Span
 
 _SHORTEST, _LONGEST = 600, 1100
 """Frames in a window. Attention makes longer ones dearer, and they are no more accurate."""
-_CONTEXT = 24
-_ROUND = 50
+_CONTEXT = 16
+_ROUND = 20
 """Kernels are compiled and kept for each length of input, so there should be few lengths."""
 
 
@@ -24,7 +24,7 @@ class Acoustic:
         from transformers import AutoFeatureExtractor
 
         self.hardware = hardware
-        self.network = hardware.load(model, "AutoModelForCTC", half=True)
+        self.network = hardware.load_speech_model(model, "AutoModelForCTC")
         self.features = AutoFeatureExtractor.from_pretrained(model.path())
         if getattr(self.network.config, "inputs_to_logits_ratio", None) != 2 * FRAME:
             raise UsageError(f"model {model.name} is not a wav2vec2 model with a letter each 20 ms")

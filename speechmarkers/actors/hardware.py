@@ -37,6 +37,13 @@ class Hardware:
             raise UsageError(f"model {model.name} was not trained for this job: it has no {missing[0]}")
         return network.to(self.device).eval().requires_grad_(False)
 
+    def load_speech_model(self, model: Model, auto_class: str) -> Any:
+        """For a model that attends over a window of sound with no mask."""
+        from speechmarkers.actors.attention import ATTENTION
+
+        ours = self.bfloat16 and self.device == "cpu"
+        return self.load(model, auto_class, half=True, attn_implementation=ATTENTION if ours else None)
+
     def tensor(self, values: Any, dtype: "torch.dtype | None" = None) -> "torch.Tensor":
         import torch
 

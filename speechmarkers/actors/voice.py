@@ -10,6 +10,7 @@ from speechmarkers.records import FRAME, RATE, Activity, Span
 
 _STEP = 512
 _BASS = butter(2, (70, 300), "bandpass", fs=RATE, output="sos")
+_BELOW_TELEPHONE = butter(6, (80, 220), "bandpass", fs=RATE, output="sos")
 
 
 class Voice:
@@ -29,10 +30,13 @@ class Voice:
         )
 
     def _probability(self, samples: np.ndarray) -> np.ndarray:
+        found = self._detect(samples)
+        if np.square(sosfilt(_BELOW_TELEPHONE, samples)).sum() > 0.02 * np.square(samples).sum():
+            return found
         # The detector can miss nearly all of a voice that has no bass, as on a telephone. Rectifying
         # the sound brings the fundamental back.
         with_bass = (samples + 2 * sosfilt(_BASS, np.abs(samples))) / 3
-        return np.maximum(self._detect(samples), self._detect(with_bass.astype(np.float32)))
+        return np.maximum(found, self._detect(with_bass.astype(np.float32)))
 
     def _detect(self, samples: np.ndarray) -> np.ndarray:
         # The detector has a memory and steps of its own. Starting it just before the first sound gives

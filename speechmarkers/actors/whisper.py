@@ -50,7 +50,9 @@ class Whisper:
             intra_threads=hardware.threads,
         )
         # Where bfloat16 is slow, CTranslate2's own encoder is the faster.
-        self.encoder = hardware.load(model, "WhisperModel", half=True).encoder if hardware.bfloat16 else None
+        self.encoder = (
+            hardware.load_speech_model(model, "WhisperModel").encoder if hardware.bfloat16 else None
+        )
         self.features = WhisperFeatureExtractor.from_pretrained(model.path())
         self.tokenizer = load_tokenizer(model).backend_tokenizer
         self.batch = 16 if self.on_gpu else 5

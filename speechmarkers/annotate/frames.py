@@ -28,10 +28,11 @@ def pack(keep: np.ndarray, quiet: np.ndarray, shortest: int, longest: int) -> li
     tape = np.flatnonzero(keep)
     windows = []
     while len(tape) > longest:
-        # Models do badly on scraps, so the last cut leaves the last window a fair share.
+        # As few windows as there can be if each is nearly full, and no scrap at the end.
+        usual = longest * 19 // 20
+        fewest = len(tape) - max((len(tape) - 1) // usual, 1) * usual
         latest = min(longest, len(tape) - shortest // 4)
-        fewest = len(tape) - longest if len(tape) < longest + shortest else shortest
-        earliest = min(max(fewest, shortest // 4), latest - 1)
+        earliest = min(max(fewest, shortest if len(tape) > longest + shortest else shortest // 4), latest - 1)
         cut = earliest + int(quiet[tape[earliest:latest]].argmax())
         windows.append(tape[:cut])
         tape = tape[cut:]
