@@ -12,7 +12,7 @@ from speechmarkers.annotate.sound import Sound
 from speechmarkers.errors import UsageError
 from speechmarkers.records import FRAME, RATE, Activity, Emissions, Span
 
-_SHORTEST, _LONGEST = 600, 1100
+_SHORTEST, _LONGEST = 600, 950
 """Frames in a window. Attention makes longer ones dearer, and they are no more accurate."""
 _CONTEXT = 16
 _ROUND = 20

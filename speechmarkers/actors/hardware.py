@@ -38,11 +38,15 @@ class Hardware:
         return network.to(self.device).eval().requires_grad_(False)
 
     def load_speech_model(self, model: Model, auto_class: str) -> Any:
-        """For a model that attends over a window of sound with no mask."""
-        from speechmarkers.actors.attention import ATTENTION
+        """For a model whose encoder attends over a window of sound with no mask."""
+        from speechmarkers.actors.cpu_kernels import ATTENTION, speed_up
 
-        ours = self.bfloat16 and self.device == "cpu"
-        return self.load(model, auto_class, half=True, attn_implementation=ATTENTION if ours else None)
+        if not (self.bfloat16 and self.device == "cpu"):
+            return self.load(model, auto_class, half=True)
+        network = self.load(model, auto_class, half=True, attn_implementation=ATTENTION)
+        if network.config.model_type in ("wav2vec2", "whisper"):
+            speed_up(network)
+        return network
 
     def tensor(self, values: Any, dtype: "torch.dtype | None" = None) -> "torch.Tensor":
         import torch

@@ -43,11 +43,14 @@ class Whisper:
 
         self.hardware = hardware
         self.on_gpu = hardware.device == "cuda" and _load_cublas()
+        # A decoder's small products share threads badly, so two half batches side by side are faster.
+        self.replicas = 2 if hardware.bfloat16 and hardware.device == "cpu" and hardware.threads > 1 else 1
         self.decoder = ctranslate2.models.Whisper(
             str(convert(model)),
             device="cuda" if self.on_gpu else "cpu",
             compute_type="float32" if hardware.exact else "float16" if self.on_gpu else "int8",
-            intra_threads=hardware.threads,
+            inter_threads=self.replicas,
+            intra_threads=hardware.threads // self.replicas,
         )
         # Where bfloat16 is slow, CTranslate2's own encoder is the faster.
         self.encoder = (
@@ -55,7 +58,7 @@ class Whisper:
         )
         self.features = WhisperFeatureExtractor.from_pretrained(model.path())
         self.tokenizer = load_tokenizer(model).backend_tokenizer
-        self.batch = 16 if self.on_gpu else 5
+        self.batch = 16 if self.on_gpu else 6
 
     def encode(self, windows: list[np.ndarray]) -> Any:
         """A tensor with a row for each window of at most 30 s."""
@@ -80,14 +83,22 @@ class Whisper:
         from faster_whisper.transcribe import get_suppressed_tokens
 
         tokenizer = Tokenizer(self.tokenizer, self.decoder.is_multilingual, "transcribe", language)
-        results = self.decoder.generate(
-            self._view(encoded),
-            [[*tokenizer.sot_sequence, tokenizer.no_timestamps]] * len(encoded),
-            beam_size=beam,
-            num_hypotheses=beam,
-            return_scores=True,
-            suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
-        )
+        parts = [part for part in encoded.tensor_split(self.replicas) if len(part)]
+        views = [self._view(part) for part in parts]
+        futures = [
+            future
+            for part, view in zip(parts, views, strict=True)
+            for future in self.decoder.generate(
+                view,
+                [[*tokenizer.sot_sequence, tokenizer.no_timestamps]] * len(part),
+                asynchronous=True,
+                beam_size=beam,
+                num_hypotheses=beam,
+                return_scores=True,
+                suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
+            )
+        ]
+        results = [future.result() for future in futures]
         return [
             [
                 Hypothesis(tokenizer.decode(ids).strip(), score * len(ids), len(ids))
