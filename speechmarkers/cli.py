@@ -1,5 +1,6 @@
 """The command line: arguments in, a job called, nothing else."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -110,6 +111,9 @@ def download(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal can't show must not cost the summary.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(exit_on_error=False)
     except CycloptsError:

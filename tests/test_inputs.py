@@ -94,6 +94,7 @@ def test_rows_mark_tasks_and_channels(tmp_path):
         ('file,text\na.wav,"so\nin/b.wav,x\n', "line 2: can't be read"),
         ("file;aq\na.wav;1,234\n", "line 2: in `aq`, the comma"),
         ("file,channel\na.wav,0\n", "line 2: channel '0'"),
+        ("file;task;start;end\na.wav;Cat;1.200;1.500\n", "line 2: .* from 1.2 s to 1.5 s"),
         ("file,start\na.wav,3\n", "line 2: .* no `task`"),
         ("file,task,start\na.wav,Cat,01:30:00\n", "line 2: '01:30:00' may be minutes"),
         ("file,task,start,end\na.wav,Cat,0,9\na.wav,Flood,8,12\n", "line 3: the tasks Cat and Flood overlap"),

@@ -19,6 +19,7 @@ from speechmarkers.config import load_config
 from speechmarkers.records import Annotation, Interval, Reading, Survey, Task
 from speechmarkers.scores import SCORES
 from speechmarkers.scores.analysis import analyse, measure
+from speechmarkers.scores.quality import assess
 from tests.builders import sample, words
 
 CONFIG = load_config()
@@ -200,3 +201,21 @@ def test_every_score_has_a_value_or_a_reason_and_chunks_add_up(script, method):
         )
     later = analysed(words(script, start=64), chunk_words=10, method=method)
     assert later.whole.values == pytest.approx(result.whole.values)
+
+
+def test_quality_speaks_only_of_what_is_amiss():
+    def quality(script, clipping=0, **noticed):
+        tokens = words(script)
+        annotation = Annotation(tokens, **{"speech_to_noise": 30} | noticed)
+        return assess(Survey(1000, [1.0], None, clipping, []), [annotation], sample(tokens), CONFIG)
+
+    enough = "a b. " * 100
+    assert quality(enough).warning is None
+    assert quality(enough, dropped=7).words_dropped == 7
+    assert quality(enough, clipping=0.2).warning.startswith("20% of the speech is clipped")
+    assert quality(enough, speech_to_noise=5).warning.startswith("Speech is only 5 dB above the noise")
+    assert quality(enough + "mm:unintelligible " * 50).warning.startswith("20% of the speech could not be")
+    assert quality("a b").too_short
+    some, much = (quality(enough, languages={"de": seconds}) for seconds in (10, 80))
+    assert (some.other_language, much.other_language) == (None, "de")
+    assert some.warning.startswith("About 10% of the speech is not English")

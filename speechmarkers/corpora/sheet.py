@@ -13,8 +13,8 @@ from speechmarkers.errors import UsageError
 from speechmarkers.records import Label, Recording, Task
 
 _NOT_LABELS = ("file", "id", "speaker", "channel", "task", "start", "end")
-_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?")
-_NO_VALUE = {"", "na", "n/a", "nan", "-", "?", "#n/a"}
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+([eE][-+][0-9]{1,2})?)?")
+_NO_VALUE = {"", "na", "n/a", "nan", "-", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 _CHANNELS = {"left": 1, "l": 1, "right": 2, "r": 2}
 
 Row = dict[str, str]
@@ -90,8 +90,9 @@ def _tasks(place: str, name: str | None, row: Row) -> tuple[Task, ...]:
             raise UsageError(f"{place}: `start` and `end` mark a task, but the row names no `task`")
         return ()
     task = Task(name, _seconds(place, start or "0"), _seconds(place, end) if end else math.inf)
-    if task.end <= task.start:
-        raise UsageError(f"{place}: the task ends at {end}, which is not after its start")
+    if task.end < task.start + 1:
+        found = f"{task.start:g} s to {task.end:g} s"
+        raise UsageError(f"{place}: the task would be from {found}; write seconds, with no thousands mark")
     return (task,)
 
 

@@ -41,12 +41,20 @@ def size_pool(nodes: list[dict[str, float]], use_gpus: bool, work: int) -> Pool:
 
 def run_on_ray(phase: list[Stage], jobs: list[Job], context: Context) -> Iterator[Outcome]:
     """Ray must have been started. Jobs are updated from the outcomes, so each turn sees the last one's."""
-    for group in _turns(phase):
-        if todo := [job for job in jobs if any(job.pending(stage) for stage in group)]:
-            for row in _dataset(group, todo, context).iter_rows():
-                if isinstance(outcomes := pickle.loads(row["step"]), UsageError):
-                    raise outcomes
-                yield from outcomes
+    from ray.exceptions import RayError
+
+    try:
+        for group in _turns(phase):
+            if todo := [job for job in jobs if any(job.pending(stage) for stage in group)]:
+                for row in _dataset(group, todo, context).iter_rows():
+                    if isinstance(outcomes := pickle.loads(row["step"]), UsageError):
+                        raise outcomes
+                    yield from outcomes
+    except RayError as error:
+        cause = str(error).strip().splitlines()[-1]
+        raise OSError(
+            f"a Ray worker failed; finished work is kept, so run again to resume: {cause}"
+        ) from error
 
 
 def _turns(phase: list[Stage]) -> list[list[Stage]]:
