@@ -11,23 +11,7 @@ from scipy.signal import butter, sosfiltfilt
 from benchmarks import signals
 from benchmarks.signals import RATE
 
-FUNCTION_WORDS = {
-    "a",
-    "an",
-    "and",
-    "as",
-    "at",
-    "for",
-    "had",
-    "in",
-    "is",
-    "it",
-    "of",
-    "that",
-    "the",
-    "to",
-    "was",
-}
+FUNCTION_WORDS = set("a an and as at for had in is it of that the to was".split())
 _NEUTRAL_VOWELS = {"a", "the", "of", "up", "but", "us", "some", "was", "one", "from", "such", "much", "upon"}
 _FADE = round(0.02 * RATE)
 

@@ -19,25 +19,12 @@ from benchmarks.signals import RATE
 
 WORK = Path(__file__).parent / "work"
 READERS = {
-    "tune": ["61a", "121a", "237a", "672a", "908a", "1089a", "1221a", "1284a"],
-    "measure": [
-        "1320a",
-        "1995a",
-        "2094a",
-        "2300a",
-        "2961a",
-        "3570a",
-        "3575a",
-        "4077a",
-        "4446a",
-        "4992a",
-        "5105a",
-        "5142a",
-    ],
+    "tune": "61a 121a 237a 672a 908a 1089a 1221a 1284a".split(),
+    "measure": "1320a 1995a 2094a 2300a 2961a 3570a 3575a 4077a 4446a 4992a 5105a 5142a".split(),
 }
 MEETINGS = {
-    "tune": ["dev00", "dev01", "trn00", "trn01", "trn02", "trn03"],
-    "measure": ["trn04", "trn05", "trn06", "trn07", "trn08", "trn09", "tst00", "tst01"],
+    "tune": "dev00 dev01 trn00 trn01 trn02 trn03".split(),
+    "measure": "trn04 trn05 trn06 trn07 trn08 trn09 tst00 tst01".split(),
 }
 VOICES = {"tune": ["en_US-ljspeech-medium"], "measure": ["en_US-john-medium", "en_GB-cori-high"]}
 

@@ -13,6 +13,8 @@ class Language:
     """A filler as Whisper writes it. It must match no real word."""
     heard_filler: re.Pattern[str]
     """A filler as a CTC model spells it; tried only on sounds that have no clean partner."""
+    hesitant_prompt: str
+    """Given this as what came before, Whisper writes fillers and repeats, and not words in their place."""
     doubles: frozenset[str]
     """Words that fluent speech says twice running: "had had", "when I saw it, it was"."""
     abbreviations: dict[str, str]
@@ -34,9 +36,8 @@ ENGLISH = Language(
     espeak_voice="en-us",
     filler=re.compile(r"u+h+m*|u+m+|e+r+m+|er|e+h+m+|ah+m+"),
     heard_filler=re.compile(r"[aeu]+h*r*m*|ah+[nw]|aw|h[au]h?m?|h?m+|[io]m|[aeu]n|o|oh|i"),
-    doubles=frozenset(
-        ["had", "that", "very", "so", "is", "was", "do", "her", "it", "you", "this", "no", "twenty"]
-    ),
+    hesitant_prompt="Um, I, I think it was, uh, a good day, and, um, we, uh, we went out.",
+    doubles=frozenset("had that very so is was do her it you this no twenty".split()),
     abbreviations={
         "mr": "mister",
         "mrs": "missus",
@@ -68,9 +69,8 @@ DUTCH = Language(
     espeak_voice="nl",
     filler=re.compile(r"e*u+h+m*|u+m+|e+h+m*"),
     heard_filler=re.compile(r"[aeu]+h*m*|h?m+"),
-    doubles=frozenset(
-        ["dat", "die", "je", "ze", "het", "is", "was", "heel", "in", "op", "aan", "voor", "nee"]
-    ),
+    hesitant_prompt="Ehm, ik, ik denk dat het, eh, een mooie dag was, en, ehm, we, eh, we gingen weg.",
+    doubles=frozenset("dat die je ze het is was heel in op aan voor nee".split()),
     abbreviations={"dhr": "de heer", "mevr": "mevrouw", "dr": "dokter", "st": "sint", "prof": "professor"},
     symbols={"%": "procent", "&": "en", "+": "plus", "=": "is", "°": "graden", "@": "apenstaartje"},
     currencies={

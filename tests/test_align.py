@@ -59,8 +59,17 @@ def test_each_word_gets_its_kind_whether_or_not_whisper_wrote_it(clean, heard, e
     assert marked(aligned(clean, heard)) == expected
 
 
-def test_a_repetition_leaves_the_clean_sentence_whole():
-    [line] = sample(aligned("The, the cat sat.", "the the cat sat").words).lines
+@pytest.mark.parametrize(
+    ("clean", "heard"),
+    [
+        ("The, the cat sat.", "the the cat sat"),
+        ("The cat sat.", "the the cat sat"),
+        ("Um, the cat, uh, sat.", "um~0.3 the cat uh~0.3 sat"),
+        ("The cat sat, uh.", "the cat sat uh~0.3"),
+    ],
+)
+def test_disfluencies_leave_the_clean_sentence_whole(clean, heard):
+    [line] = sample(aligned(clean, heard).words).lines
     assert line.sentence.text == "The cat sat."
 
 

@@ -84,7 +84,8 @@ class Clean:
         return passages
 
     def _decode(self, encoded: Any, rows: list[int], beam: int) -> dict[int, list[Hypothesis]]:
-        found = self.whisper.decode(encoded[rows], self.language.code, beam) if rows else []
+        prompt = self.language.hesitant_prompt if beam > 1 else ""
+        found = self.whisper.decode(encoded[rows], self.language.code, beam, prompt) if rows else []
         return dict(zip(rows, found, strict=True))
 
     def _agreement(self, text: str, hearing: Hearing, place: Passage) -> float:

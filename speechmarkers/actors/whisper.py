@@ -77,12 +77,13 @@ class Whisper:
         states = torch.cat([self.encoder(part).last_hidden_state for part in parts])
         return states.half() if self.on_gpu else states.float().cpu()
 
-    def decode(self, encoded: Any, language: str, beam: int) -> list[list[Hypothesis]]:
-        """For each window, its best `beam` readings."""
+    def decode(self, encoded: Any, language: str, beam: int, prompt: str = "") -> list[list[Hypothesis]]:
+        """For each window, its best `beam` readings. Whisper takes the prompt for what was said before."""
         from faster_whisper.tokenizer import Tokenizer
         from faster_whisper.transcribe import get_suppressed_tokens
 
         tokenizer = Tokenizer(self.tokenizer, self.decoder.is_multilingual, "transcribe", language)
+        before = [tokenizer.sot_prev, *tokenizer.encode(f" {prompt}")] if prompt else []
         parts = [part for part in encoded.tensor_split(self.replicas) if len(part)]
         views = [self._view(part) for part in parts]
         futures = [
@@ -90,7 +91,7 @@ class Whisper:
             for part, view in zip(parts, views, strict=True)
             for future in self.decoder.generate(
                 view,
-                [[*tokenizer.sot_sequence, tokenizer.no_timestamps]] * len(part),
+                [[*before, *tokenizer.sot_sequence, tokenizer.no_timestamps]] * len(part),
                 asynchronous=True,
                 beam_size=beam,
                 num_hypotheses=beam,

@@ -6,15 +6,14 @@ from itertools import groupby, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
-from speechmarkers.annotate.sentences import ends_sentence
+from speechmarkers.annotate.sentences import ends_sentence, mend_punctuation
 from speechmarkers.languages import Language
 from speechmarkers.records import Kind, Word
 
 LONGEST_REPETITION = 4
 RECURRING = 5
 """Said this many times running, a phrase is no stumble but what the speaker has to say: all words."""
-_SHORTEST_FILLER = 0.12
-_LONGEST_FILLER = 2.0
+_SHORTEST_FILLER, _SHORTEST_UNWRITTEN, _LONGEST_FILLER = 0.12, 0.25, 2.0
 _ONE_VOWEL = re.compile(r"(?=.*[aeiouymn]).{1,4}|")
 """What a CTC model makes of a held vowel: nothing, or a short word, often a real one."""
 
@@ -27,7 +26,7 @@ def classify(words: list[Word], held: list[bool], language: Language) -> list[Wo
         spoken, _fragments(_repetitions([words[at] for at in spoken], language)), strict=True
     ):
         words[at] = word
-    return _joined_fillers(_unintelligible(words))
+    return mend_punctuation(_joined_fillers(_unintelligible(words)))
 
 
 def _joined_fillers(words: list[Word]) -> list[Word]:
@@ -56,12 +55,13 @@ def _echoes(words: list[Word], at: int) -> bool:
 
 
 def _filler(word: Word, held: bool, language: Language) -> Word:
-    if word.written:
-        found = bool(language.filler.fullmatch(word.text))
-    else:
-        spelt = language.heard_filler.fullmatch(word.text) and word.seconds >= _SHORTEST_FILLER
-        found = bool(spelt or (held and _ONE_VOWEL.fullmatch(word.text))) and word.seconds <= _LONGEST_FILLER
-    return replace(word, kind=Kind.FILLER) if found else word
+    if not word.written:
+        like = language.heard_filler.fullmatch(word.text) or (held and _ONE_VOWEL.fullmatch(word.text))
+        found = like and _SHORTEST_UNWRITTEN <= word.seconds <= _LONGEST_FILLER
+        return replace(word, kind=Kind.FILLER) if found else word
+    if not language.filler.fullmatch(word.text):
+        return word
+    return replace(word, kind=Kind.FILLER if word.seconds >= _SHORTEST_FILLER else Kind.OTHER)
 
 
 def _repetitions(words: list[Word], language: Language) -> list[Word]:
@@ -80,13 +80,11 @@ def _repetitions(words: list[Word], language: Language) -> list[Word]:
         for index, copy in enumerate(copies):
             stays = index == len(copies) - 1 or len(copies) >= RECURRING
             for word, model in zip(copy, models, strict=True):
-                written = (word.written or model.written) if len(copies) >= RECURRING else model.written
+                written = (
+                    model.written if stays and len(copies) < RECURRING else word.written or model.written
+                )
                 kind = model.kind if stays else Kind.REPETITION
                 result.append(replace(word, text=model.text, written=written, kind=kind))
-        first = next((copy[0].written for copy in copies if copy[0].written), "")
-        if first[:1].isupper() and len(copies) < RECURRING:
-            opener = result[-len(models)]
-            result[-len(models)] = replace(opener, written=opener.written[:1].upper() + opener.written[1:])
     return result
 
 
@@ -166,5 +164,5 @@ def _unintelligible(words: list[Word]) -> list[Word]:
 
 
 def _lost(word: Word) -> bool:
-    """In speech that Whisper skipped, a short "a" or "on" is a word and no filler."""
-    return word.kind is Kind.OTHER or (word.kind is Kind.FILLER and word.seconds < 0.25)
+    """In speech that Whisper skipped, an "a" or an "on" is a word and no filler."""
+    return word.kind is Kind.OTHER or (word.kind is Kind.FILLER and word.seconds < 0.5)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from dataclasses import replace
 
 from speechmarkers.records import Kind, Word
 
@@ -17,6 +18,24 @@ def ends_sentence(word: Word, following: Word | None) -> bool:
     # Whisper writes a hesitation as dots, and goes on in lower case.
     trails_off = word.written.endswith(("..", "…"))
     return not (trails_off and following and (following.written[:1].islower() or following.text == "i"))
+
+
+def mend_punctuation(tokens: list[Word]) -> list[Word]:
+    """Leaves the words as Whisper would have written them without the disfluencies between."""
+    mended = list(tokens)
+    last: int | None = None
+    opens = False
+    for at, token in enumerate(tokens):
+        if token.kind is Kind.WORD:
+            if opens:
+                mended[at] = replace(token, written=token.written[:1].upper() + token.written[1:])
+            last, opens = at, False
+        elif token.written and (last is None or ends_sentence(mended[last], token)):
+            opens = opens or token.written[:1].isupper()
+        elif token.written and last is not None and token.kind is not Kind.REPETITION:
+            stop = token.written[-1] if re.search(r"\w[.?!]$", token.written) else ""
+            mended[last] = replace(mended[last], written=mended[last].written.rstrip(",") + stop)
+    return mended
 
 
 def split_sentences(tokens: list[Word]) -> list[list[Word]]:

@@ -12,28 +12,7 @@ from speechmarkers.errors import UsageError
 from speechmarkers.records import Recording
 
 MEDIA_SUFFIXES = frozenset(
-    [
-        ".wav",
-        ".flac",
-        ".mp3",
-        ".m4a",
-        ".ogg",
-        ".mp4",
-        ".aac",
-        ".aif",
-        ".aiff",
-        ".amr",
-        ".avi",
-        ".m4v",
-        ".mkv",
-        ".mov",
-        ".mpg",
-        ".oga",
-        ".opus",
-        ".webm",
-        ".wma",
-        ".3gp",
-    ]
+    ".wav .flac .mp3 .m4a .ogg .mp4 .aac .aif .aiff .amr .avi .m4v .mkv .mov .mpg .oga .opus .webm .wma .3gp".split()
 )
 
 
