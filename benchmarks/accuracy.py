@@ -22,21 +22,29 @@ def truth(file):
     return json.loads(file.with_suffix(".json").read_text())
 
 
-def detection(results, files, kind):
+def detection(results, files, kind, strict=False):
     if not all(file in results for file in files):
         return None
     found = Detection()
     for file in files:
         known = truth(file)
-        found.add(known[kind], results[file][kind], known.get("unknown", ()) if kind == "pauses" else ())
+        found.add(
+            known[kind],
+            results[file][kind],
+            known.get("unknown", ()) if kind == "pauses" and not strict else (),
+        )
     return found
 
 
 def pauses(sets, systems):
-    for name, files in sets.items():
-        found = [detection(results, files, "pauses") for results in systems]
-        cells = [f"{one.f1:.2f}, {one.length_error * 1000:.0f} ms" if one else ABSENT for one in found]
-        yield [name, found[0].true, *cells]
+    def cell(found):
+        errors = np.abs(found.length_errors) * 1000
+        return f"{found.f1:.2f}, {errors.mean():.0f} ms ({np.median(errors):.0f})"
+
+    rows = [(name, files, False) for name, files in sets.items()]
+    for name, files, strict in [*rows, ("the same, no label doubted", rows[-1][1], True)]:
+        found = [detection(results, files, "pauses", strict) for results in systems]
+        yield [name, found[0].true, *(cell(one) if one else ABSENT for one in found)]
 
 
 def fillers(sets, systems):
@@ -103,7 +111,11 @@ def main(split):
     both = planted | {"natural (AMI)": sets["ami"]}
     timed = {"synthesised": sets["synthesised"], "AMI": sets["ami"]}
     names = ["speechmarkers", "the paper's method", "WhisperX"]
-    print_table("Pauses: F1, length error", ["set", "pauses", *names], pauses(both, [ours, paper, whisperx]))
+    print_table(
+        "Pauses: F1, mean (median) length error",
+        ["set", "pauses", *names],
+        pauses(both, [ours, paper, whisperx]),
+    )
     print_table(
         "Word boundaries: mean error", ["set", "words", *names], boundaries(timed, [ours, paper, whisperx])
     )

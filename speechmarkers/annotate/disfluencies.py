@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
+from operator import itemgetter
 
 from rapidfuzz.distance import Levenshtein
 
@@ -13,14 +14,14 @@ from speechmarkers.records import Kind, Word
 LONGEST_REPETITION = 4
 RECURRING = 5
 """Said this many times running, a phrase is no stumble but what the speaker has to say: all words."""
-_SHORTEST_FILLER, _SHORTEST_UNWRITTEN, _LONGEST_FILLER = 0.12, 0.25, 2.0
+_SHORTEST_FILLER, _SHORTEST_ALONE, _SHORTEST_JOINED, _LONGEST_FILLER = 0.12, 0.15, 0.25, 2.0
 _ONE_VOWEL = re.compile(r"(?=.*[aeiouymn]).{1,4}|")
 """What a CTC model makes of a held vowel: nothing, or a short word, often a real one."""
 
 
 def classify(words: list[Word], held: list[bool], language: Language) -> list[Word]:
     """Takes clean words as `word` and the rest as `other`. `held` marks the sounds that are one vowel."""
-    words = [_filler(word, held[at] and not _echoes(words, at), language) for at, word in enumerate(words)]
+    words = [_filler(words, at, held[at], language) for at in range(len(words))]
     spoken = [at for at, word in enumerate(words) if word.kind is not Kind.FILLER and word.text]
     for at, word in zip(
         spoken, _fragments(_repetitions([words[at] for at in spoken], language)), strict=True
@@ -54,14 +55,20 @@ def _echoes(words: list[Word], at: int) -> bool:
     )
 
 
-def _filler(word: Word, held: bool, language: Language) -> Word:
-    if not word.written:
-        like = language.heard_filler.fullmatch(word.text) or (held and _ONE_VOWEL.fullmatch(word.text))
-        found = like and _SHORTEST_UNWRITTEN <= word.seconds <= _LONGEST_FILLER
-        return replace(word, kind=Kind.FILLER) if found else word
-    if not language.filler.fullmatch(word.text):
-        return word
-    return replace(word, kind=Kind.FILLER if word.seconds >= _SHORTEST_FILLER else Kind.OTHER)
+def _filler(words: list[Word], at: int, held: bool, language: Language) -> Word:
+    word = words[at]
+    if word.written:
+        if not language.filler.fullmatch(word.text):
+            return word
+        return replace(word, kind=Kind.FILLER if word.seconds >= _SHORTEST_FILLER else Kind.OTHER)
+    vowel = held and _ONE_VOWEL.fullmatch(word.text) and not _echoes(words, at)
+    # A short sound that touches a word is more likely a piece of it.
+    alone = at == 0 or word.start - words[at - 1].end > 0.04
+    shortest = _SHORTEST_ALONE if alone else _SHORTEST_JOINED
+    found = (
+        vowel or language.heard_filler.fullmatch(word.text)
+    ) and shortest <= word.seconds <= _LONGEST_FILLER
+    return replace(word, kind=Kind.FILLER) if found else word
 
 
 def _repetitions(words: list[Word], language: Language) -> list[Word]:
@@ -154,12 +161,26 @@ def _unintelligible(words: list[Word]) -> list[Word]:
     """More speech than a slip would be, for which Whisper has no words."""
     result: list[Word] = []
     for unwritten, group in groupby(words, key=lambda word: not word.written):
-        stretch = list(group)
+        stretch = _without_syllables(list(group)) if unwritten else list(group)
         others = [word for word in stretch if word.kind is Kind.OTHER]
         seconds = sum(word.seconds for word in others)
         if unwritten and (seconds >= 1 or (seconds >= 0.5 and len(others) >= 3)):
             stretch = [replace(word, kind=Kind.UNINTELLIGIBLE) if _lost(word) else word for word in stretch]
         result += stretch
+    return result
+
+
+def _without_syllables(sounds: list[Word]) -> list[Word]:
+    """Vowel upon vowel in one breath is babble or laughter, and no filler."""
+    breaths = accumulate((other.start - one.end > 0.2 for one, other in pairwise(sounds)), initial=0)
+    result = []
+    for _, group in groupby(zip(breaths, sounds, strict=True), key=itemgetter(0)):
+        breath = [sound for _, sound in group]
+        unclear = [sound for sound in breath if sound.kind in (Kind.FILLER, Kind.OTHER)]
+        babble = len(unclear) > 2 or (len(unclear) == 2 and sum(len(sound.text) for sound in unclear) > 4)
+        result += [
+            replace(sound, kind=Kind.OTHER) if babble and sound in unclear else sound for sound in breath
+        ]
     return result
 
 
