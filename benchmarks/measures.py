@@ -57,7 +57,7 @@ class Detection:
 
 
 def boundary_errors(truth, words):
-    """By index of a true word: the errors of its start and end, if the same word was found within a second."""
+    """By index of a true word: the errors of its start and end, if it was found within a second."""
     errors = {}
     for index, (text, start, end) in enumerate(truth):
         same = [(first - start, last - end) for word, first, last in words if plain(word) == plain(text)]

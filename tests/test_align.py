@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from speechmarkers.annotate.align import align
 from speechmarkers.annotate.normalise import normalise
 from speechmarkers.annotate.pairing import pair
 from speechmarkers.languages import DUTCH, ENGLISH
-from speechmarkers.records import Kind
+from speechmarkers.records import Kind, Passage
 from speechmarkers.scores import SCORES
-from tests.builders import aligned, marked, sample
+from tests.builders import aligned, hearing, marked, sample
 
 VOCABULARY = st.sampled_from(
     [
@@ -148,6 +149,20 @@ def test_a_held_vowel_is_no_pause_except_by_the_papers_method():
     [pause] = sample(aligned(clean, heard).words).pauses
     assert pause.seconds == pytest.approx(1, abs=0.04)
     assert len(sample(aligned(clean, heard, by_blanks=True).words).pauses) == 2
+
+
+def test_a_mumble_with_neither_letters_nor_voice_is_no_pause():
+    evidence = hearing("we went 0.1 ~2 0.1 home")
+    evidence.sound.activity.periodicity[104:304] = 0
+    found = align(evidence, [Passage(0, len(evidence.sound), "We went home.")], ENGLISH)
+    assert marked(found) == "we went :unintelligible home"
+    assert sample(found.words).pauses == []
+
+
+def test_the_same_answer_to_two_questions_is_no_repetition():
+    evidence = hearing("yes 3 yes")
+    evidence.sound.activity.other[120:320] = True
+    assert marked(align(evidence, [Passage(0, len(evidence.sound), "Yes. Yes.")], ENGLISH)) == "yes yes"
 
 
 def test_a_pause_inside_a_word_is_a_pause():

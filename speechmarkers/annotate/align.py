@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from speechmarkers.annotate.frames import runs
 from speechmarkers.annotate.heard import Heard, Hearing
 from speechmarkers.annotate.matching import Piece, match
 from speechmarkers.annotate.sound import Sound
+from speechmarkers.annotate.transcript import BACKCHANNEL_SECONDS
 from speechmarkers.languages import Language
 from speechmarkers.records import FRAMES_PER_SECOND, Annotation, Interval, Kind, Passage, Word
 
@@ -48,10 +50,16 @@ def align(
         )
         for piece, (heard, confidence) in zip(pieces, _letters(pieces, hearing.words), strict=True)
     ]
+    others = [Interval(seconds(start), seconds(end)) for start, end in runs(sound.activity.other)]
+    # "Yes" to one question and "yes" to the next is no repetition, so each turn is classed alone.
+    asked = [other.start for other in others if other.seconds >= BACKCHANNEL_SECONDS]
+    cuts = [0, *np.searchsorted([word.start for word in words], asked), len(words)]
+    held = [_held(piece, sound) for piece in pieces]
+    turns = [classify(words[start:end], held[start:end], language) for start, end in pairwise(cuts)]
     return Annotation(
-        words=classify(words, [_held(piece, sound) for piece in pieces], language),
+        words=[word for turn in turns for word in turn],
         dropped=dropped,
-        others=[Interval(seconds(start), seconds(end)) for start, end in runs(sound.activity.other)],
+        others=others,
         speech_to_noise=sound.speech_to_noise(hearing.speech),
         languages={code: frames / FRAMES_PER_SECOND for code, frames in languages.items()},
     )

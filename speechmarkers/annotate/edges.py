@@ -15,7 +15,7 @@ _ONSET, _TAIL = 14, 24
 _LONGEST_ONSET = 28
 _CLOSURE = 12
 """Silence this short is part of a consonant."""
-_SHORTEST_SOUND = 12
+_SHORTEST_SOUND, _SHORTEST_MUMBLE = 12, 50
 _FADE_DB, _FADE_DB_A_FRAME = 25, 2.5
 
 Stretch = tuple[int, int]
@@ -35,6 +35,7 @@ def to_sound(pieces: list[Piece], sound: Sound) -> list[Piece]:
         end = _tail(first, stretches) if before else first
         start = _onset(last, stretches) if after else last
         own = _own_sounds(stretches, loud_voice, sound)
+        own = sorted(own + _mumbles(end, start, own, sound), key=lambda piece: piece.start)
         if before and after and not own and start - end <= _CLOSURE:
             # The slower the speech, the further the letters lag.
             end = start = max(last - _LEAD - max(last - first - 8, 0) // 4, result[-1].start + 1)
@@ -56,6 +57,18 @@ def _own_sounds(stretches: list[Stretch], voice: np.ndarray, sound: Sound) -> li
         Piece("", start=start, end=_undecayed(start, end, sound))
         for start, end in joined
         if voice[start:end].sum() >= _SHORTEST_SOUND
+    ]
+
+
+def _mumbles(start: int, end: int, own: list[Piece], sound: Sound) -> list[Piece]:
+    """Speech with neither letters nor a clear voice, of which the detector is sure all the same."""
+    sure = (sound.voice[start:end] > 0.85) & ~sound.silent[start:end]
+    for piece in own:
+        sure[piece.start - start : piece.end - start] = False
+    return [
+        Piece("", start=start + first, end=start + last)
+        for first, last in runs(sure)
+        if last - first >= _SHORTEST_MUMBLE
     ]
 
 

@@ -11,9 +11,9 @@ from speechmarkers.corpora.sheet import read_sheet
 from speechmarkers.errors import UsageError
 from speechmarkers.records import Recording
 
-MEDIA_SUFFIXES = frozenset(
-    ".wav .flac .mp3 .m4a .ogg .mp4 .aac .aif .aiff .amr .avi .m4v .mkv .mov .mpg .oga .opus .webm .wma .3gp".split()
-)
+_AUDIO = ".wav .flac .mp3 .m4a .ogg .aac .aif .aiff .amr .oga .opus .wma"
+_VIDEO = ".mp4 .avi .m4v .mkv .mov .mpg .webm .3gp"
+MEDIA_SUFFIXES = frozenset(f"{_AUDIO} {_VIDEO}".split())
 
 
 def find_recordings(inputs: Iterable[str | Path], channel: int | None = None) -> list[Recording]:

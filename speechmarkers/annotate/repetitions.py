@@ -1,0 +1,88 @@
+"""Words and phrases that are said again at once."""
+
+from dataclasses import replace
+
+from rapidfuzz.distance import Levenshtein
+
+from speechmarkers.annotate.sentences import ends_sentence
+from speechmarkers.languages import Language
+from speechmarkers.records import Kind, Word
+
+LONGEST_REPETITION = 4
+RECURRING = 5
+"""Said this many times running, a phrase is no stumble but what the speaker has to say: all words."""
+
+
+def mark_repetitions(words: list[Word], language: Language) -> list[Word]:
+    """Of a phrase said again at once, the last copy is the words and those before it the repetition."""
+    result: list[Word] = []
+    while len(result) < len(words):
+        copies = _copies(words, len(result), language)
+        if len(copies) == 1:
+            result += copies[0]
+            continue
+        # Whisper's spelling and punctuation go with the last copy, wherever the alignment had put them.
+        models = [
+            next((word for word in reversed(column) if word.written), column[-1])
+            for column in zip(*copies, strict=True)
+        ]
+        for index, copy in enumerate(copies):
+            stays = index == len(copies) - 1 or len(copies) >= RECURRING
+            for word, model in zip(copy, models, strict=True):
+                written = (
+                    model.written if stays and len(copies) < RECURRING else word.written or model.written
+                )
+                kind = model.kind if stays else Kind.REPETITION
+                result.append(replace(word, text=model.text, written=written, kind=kind))
+    return result
+
+
+def _copies(words: list[Word], at: int, language: Language) -> list[list[Word]]:
+    """The phrase that starts here and its copies; just the word where there are none."""
+    for size in range(1, LONGEST_REPETITION + 1):
+        copies = [words[at : at + size]]
+        while _follows(copies, following := words[at + size * len(copies) : at + size * (len(copies) + 1)]):
+            copies.append(following)
+        if len(copies) == 2 and _meant(copies, words[at - 1] if at else None, language):
+            continue
+        if len(copies) > 1 and all(
+            any(word.written for word in column) for column in zip(*copies, strict=True)
+        ):
+            return copies
+    return [[words[at]]]
+
+
+def _follows(copies: list[list[Word]], phrase: list[Word]) -> bool:
+    """Once a phrase recurs, both models spell it in many ways, so any of the recent ones will do."""
+    if len(copies) < 3 or len(phrase) != len(copies[-1]):
+        return same(copies[-1], phrase)
+    return same(copies[-1], phrase) or any(
+        Levenshtein.normalized_similarity(_sounds(copy), _sounds(phrase)) >= 0.7 for copy in copies[-20:]
+    )
+
+
+def _sounds(phrase: list[Word]) -> str:
+    return "".join(word.heard.replace(" ", "") or word.text for word in phrase)
+
+
+def same(first: list[Word], second: list[Word]) -> bool:
+    if len(first) != len(second):
+        return False
+    for one, other in zip(first, second, strict=True):
+        # Only the acoustic model's spelling is in doubt.
+        needed = 1 if one.written and other.written else 0.6 if len(first) == 1 else 0.5
+        spellings = {other.text} if needed == 1 else {other.text, other.heard.strip()}
+        if all(Levenshtein.normalized_similarity(one.text, spelling) < needed for spelling in spellings):
+            return False
+    return True
+
+
+def _meant(copies: list[list[Word]], before: Word | None, language: Language) -> bool:
+    """Whether grammar explains the double: "he had had", "I saw it. It was", "twenty twenty"."""
+    first, second = copies
+    if not all(word.written for word in first + second):
+        return False
+    opens = before is None or ends_sentence(before, first[0])
+    fluent = second[0].start - first[-1].end <= 0.3 or first[-1].written.endswith(",")
+    doubled = len(first) == 1 and first[0].text in language.doubles and fluent
+    return not opens and (doubled or ends_sentence(first[-1], second[0]))
