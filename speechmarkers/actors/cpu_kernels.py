@@ -1,11 +1,11 @@
 """Faster forms of the speech encoders' slowest layers, for bfloat16 on a CPU. The sums are the same."""
 
-import ctypes
-import platform
 from typing import Any
 
 import torch
 from transformers import AttentionInterface
+
+from speechmarkers.actors.memory import keep_freed
 
 ATTENTION = "head_by_head"
 
@@ -48,7 +48,7 @@ class _ChannelsLast(torch.nn.Module):
 
 def speed_up(network: Any) -> None:
     """Takes a wav2vec2 or a Whisper model."""
-    _keep_freed_memory()
+    keep_freed()
     for module in list(network.base_model.encoder.modules()):
         # wav2vec2 would work out its weight normalisation again for every window.
         if torch.nn.utils.parametrize.is_parametrized(module, "weight"):
@@ -59,11 +59,3 @@ def speed_up(network: Any) -> None:
     if network.config.model_type == "wav2vec2":
         for layer in network.base_model.feature_extractor.conv_layers[1:]:
             layer.conv = _ChannelsLast(layer.conv)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, which then has to clear it for the next layer."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**28)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)

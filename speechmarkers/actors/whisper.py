@@ -11,6 +11,7 @@ import numpy as np
 
 from speechmarkers.actors.hardware import Hardware, load_tokenizer, quieten
 from speechmarkers.actors.hub import Model, once
+from speechmarkers.actors.memory import release_freed
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,25 @@ class Whisper:
 
         self.hardware = hardware
         self.on_gpu = hardware.device == "cuda" and _load_cublas()
+        converted = convert(model)
+        release_freed()
+        # Where bfloat16 is slow, CTranslate2's own encoder is the faster.
+        self.encoder = (
+            hardware.load_speech_model(model, "WhisperModel").encoder if hardware.bfloat16 else None
+        )
+        release_freed()
         # A decoder's small products share threads badly, so two half batches side by side are faster.
         self.replicas = 2 if hardware.bfloat16 and hardware.device == "cpu" and hardware.threads > 1 else 1
         self.decoder = ctranslate2.models.Whisper(
-            str(convert(model)),
+            str(converted),
             device="cuda" if self.on_gpu else "cpu",
             compute_type="float32" if hardware.exact else "float16" if self.on_gpu else "int8",
             inter_threads=self.replicas,
             intra_threads=hardware.threads // self.replicas,
         )
-        # Where bfloat16 is slow, CTranslate2's own encoder is the faster.
-        self.encoder = (
-            hardware.load_speech_model(model, "WhisperModel").encoder if hardware.bfloat16 else None
-        )
         self.features = WhisperFeatureExtractor.from_pretrained(model.path())
         self.tokenizer = load_tokenizer(model).backend_tokenizer
-        self.batch = 16 if self.on_gpu else 6
+        self.batch = 16 if self.on_gpu else 4
 
     def encode(self, windows: list[np.ndarray]) -> Any:
         """A tensor with a row for each window of at most 30 s."""

@@ -1,6 +1,5 @@
 """The in-process runner: a recording at a time, with one phase's models in memory."""
 
-import gc
 from collections.abc import Iterator
 
 from speechmarkers.pipeline.stages import Context, Stage
@@ -8,7 +7,6 @@ from speechmarkers.pipeline.work import Job, Outcome, Worker, steps
 
 
 def run_locally(phase: list[Stage], jobs: list[Job], context: Context) -> Iterator[Outcome]:
-    gc.collect()
     workers = [Worker(stage.name, context) for stage in phase]
     for job in jobs:
         for step in steps(job, phase):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from speechmarkers import audio
+from speechmarkers.actors.memory import release_freed
 from speechmarkers.errors import BadRecording, UsageError
 from speechmarkers.pipeline.stages import AUDIO, SURVEY, Context, Stage, stages
 from speechmarkers.pipeline.store import Shelf
@@ -106,7 +107,10 @@ class Worker:
         job, stage = step.job, self.stage
         if any(outcome.error for outcome in step.outcomes) or step.part not in job.pending(stage):
             return step
-        self.function = self.function or self._load()
+        if self.function is None:
+            release_freed()
+            self.function = self._load()
+            release_freed()
         started, cause, lasting = time.perf_counter(), None, False
         try:
             result = self.function(*(self._input(name, step) for name in stage.inputs))
