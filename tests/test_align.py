@@ -100,6 +100,12 @@ def test_words_with_no_speech_under_them_are_dropped_and_counted(clean, dropped)
     assert (marked(found), found.dropped) == ("we went home", dropped)
 
 
+@pytest.mark.parametrize("written", [1, 5, 6, 20])
+def test_a_long_phrase_said_six_times_stands_six_times_though_a_word_is_misheard(written):
+    found = aligned("He hoped there would be stew. " * written, "he hoped there would be stoop 0.4 " * 6)
+    assert marked(found) == " ".join(["he hoped there would be stew"] * 6)
+
+
 def test_a_loop_does_not_pass_for_the_speech_that_it_replaced():
     found = aligned("We went home" + " so far" * 30, "we went home and the children played in their garden")
     assert [word.text for word in found.words if word.kind is Kind.WORD] == ["we", "went", "home"]

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from speechmarkers.annotate.forced import force, rows_needed
-from speechmarkers.annotate.frames import widen
+from speechmarkers.annotate.frames import runs, widen
 from speechmarkers.annotate.heard import Heard, Hearing
 from speechmarkers.annotate.normalise import plain, written_words
 from speechmarkers.annotate.pairing import Pair, pair
@@ -37,10 +37,7 @@ def match(passage: Passage, hearing: Hearing, language: Language) -> tuple[list[
     heard = hearing.between(passage.start, passage.end)
     written = written_words(passage.text, language, " ".join(word.text for word in heard))
     clean = [plain(word) for word in written]
-    looped = _looped(clean)
-    apart = [at > 0 and word.start - heard[at - 1].end > _APART_FRAMES for at, word in enumerate(heard)]
-    pairs = pair(clean, [word.text for word in heard], apart, looped)
-    pairs = [found for found in pairs if found.heard or not looped[found.clean.start]]
+    pairs = _paired(clean, heard)
     pieces = []
     for found in _with_room(pairs, clean, heard, passage, hearing):
         pieces += [Piece(clean[at], written[at], bool(found.heard)) for at in found.clean]
@@ -65,6 +62,21 @@ def match(passage: Passage, hearing: Hearing, language: Language) -> tuple[list[
         for part in _placed(piece, frames, hearing)
     ]
     return _punctuated(timed, written), len(written) - sum(bool(piece.written) for piece in timed)
+
+
+def _paired(clean: list[str], heard: list[Heard]) -> list[Pair]:
+    """Without the copies of a loop that nothing like them was heard for."""
+    texts, looped = [word.text for word in heard], _looped(clean)
+    apart = [at > 0 and word.start - heard[at - 1].end > _APART_FRAMES for at, word in enumerate(heard)]
+    pairs = pair(clean, texts, apart, looped)
+    if any(looped):
+        # A word or two amid copies that were heard is only misheard, and may take any partner.
+        unheard = np.zeros(len(clean), bool)
+        unheard[[found.clean.start for found in pairs if not found.heard]] = True
+        for start, end in runs(unheard):
+            unheard[start:end] = end - start > 2 or end - start == len(clean)
+        pairs = pair(clean, texts, apart, (unheard & looped).tolist())
+    return [found for found in pairs if found.heard or not looped[found.clean.start]]
 
 
 def _placed(piece: Piece, frames: tuple[int, ...], hearing: Hearing) -> list[Piece]:

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 from rapidfuzz.distance import Levenshtein
 
+from speechmarkers.annotate.normalise import plain
 from speechmarkers.annotate.sentences import ends_sentence
 from speechmarkers.languages import Language
 from speechmarkers.records import Kind, Word
 
-LONGEST_REPETITION = 4
+LONGEST_REPETITION, _LONGEST_PHRASE = 4, 15
+"""A longer phrase said again is words, also where Whisper wrote it only once."""
 RECURRING = 5
 """Said this many times running, a phrase is no stumble but what the speaker has to say: all words."""
 
@@ -21,25 +23,31 @@ def mark_repetitions(words: list[Word], language: Language) -> list[Word]:
         if len(copies) == 1:
             result += copies[0]
             continue
+        is_stumble = len(copies) < RECURRING and len(copies[0]) <= LONGEST_REPETITION
         # Whisper's spelling and punctuation go with the last copy, wherever the alignment had put them.
         models = [
             next((word for word in reversed(column) if word.written), column[-1])
             for column in zip(*copies, strict=True)
         ]
         for index, copy in enumerate(copies):
-            stays = index == len(copies) - 1 or len(copies) >= RECURRING
+            stays = index == len(copies) - 1 or not is_stumble
             for word, model in zip(copy, models, strict=True):
-                written = (
-                    model.written if stays and len(copies) < RECURRING else word.written or model.written
-                )
+                written = model.written if stays and is_stumble else word.written or model.written
                 kind = model.kind if stays else Kind.REPETITION
-                result.append(replace(word, text=model.text, written=written, kind=kind))
+                result.append(
+                    replace(
+                        word,
+                        text=plain(written) if len(copy) > LONGEST_REPETITION else model.text,
+                        written=written,
+                        kind=kind,
+                    )
+                )
     return result
 
 
 def _copies(words: list[Word], at: int, language: Language) -> list[list[Word]]:
     """The phrase that starts here and its copies; just the word where there are none."""
-    for size in range(1, LONGEST_REPETITION + 1):
+    for size in range(1, _LONGEST_PHRASE + 1):
         copies = [words[at : at + size]]
         while _follows(copies, following := words[at + size * len(copies) : at + size * (len(copies) + 1)]):
             copies.append(following)
@@ -68,6 +76,9 @@ def _sounds(phrase: list[Word]) -> str:
 def same(first: list[Word], second: list[Word]) -> bool:
     if len(first) != len(second):
         return False
+    if len(first) > LONGEST_REPETITION:
+        unwritten = not all(word.written for word in first + second)
+        return unwritten and Levenshtein.normalized_similarity(_sounds(first), _sounds(second)) >= 0.8
     for one, other in zip(first, second, strict=True):
         # Only the acoustic model's spelling is in doubt.
         needed = 1 if one.written and other.written else 0.6 if len(first) == 1 else 0.5
