@@ -38,6 +38,8 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if not any(self.left.values()):
+            self.bar.n = self.total
         self.bar.close()
 
     def advance(self, job: Job) -> None:
