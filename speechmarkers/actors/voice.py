@@ -2,15 +2,12 @@
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import butter, sosfilt
 
 from speechmarkers.annotate.frames import bridge, runs
 from speechmarkers.annotate.sound import band_levels, periodicity
 from speechmarkers.records import FRAME, RATE, Activity, Span
 
 _STEP = 512
-_BASS = butter(2, (70, 300), "bandpass", fs=RATE, output="sos")
-_BELOW_TELEPHONE = butter(6, (80, 220), "bandpass", fs=RATE, output="sos")
 
 
 class Voice:
@@ -31,11 +28,11 @@ class Voice:
 
     def _probability(self, samples: np.ndarray) -> np.ndarray:
         found = self._detect(samples)
-        if np.square(sosfilt(_BELOW_TELEPHONE, samples)).sum() > 0.02 * np.square(samples).sum():
+        if np.square(_band(samples, 80, 220, order=6)).sum() > 0.02 * np.square(samples).sum():
             return found
         # The detector can miss nearly all of a voice that has no bass, as on a telephone. Rectifying
         # the sound brings the fundamental back.
-        with_bass = (samples + 2 * sosfilt(_BASS, np.abs(samples))) / 3
+        with_bass = (samples + 2 * _band(np.abs(samples), 70, 300, order=2)) / 3
         return np.maximum(found, self._detect(with_bass.astype(np.float32)))
 
     def _detect(self, samples: np.ndarray) -> np.ndarray:
@@ -59,3 +56,10 @@ class Voice:
         for start, end in runs(bridge(found, 60) & ~mine):
             theirs[start:end] = found[start:end].sum() >= 10
         return theirs
+
+
+def _band(samples: np.ndarray, low_hertz: int, high_hertz: int, order: int) -> np.ndarray:
+    # Slow to import, and a run with nothing to do has no use for it.
+    from scipy.signal import butter, sosfilt
+
+    return sosfilt(butter(order, (low_hertz, high_hertz), "bandpass", fs=RATE, output="sos"), samples)

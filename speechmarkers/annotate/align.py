@@ -1,6 +1,5 @@
 """A span's evidence as timed, classed words."""
 
-import itertools
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
@@ -75,7 +74,7 @@ def _letters(pieces: list[Piece], heard: list[Heard]) -> list[tuple[str, float]]
     """Gives each heard letter to the nearest piece: its text and its mean posterior."""
     if not pieces:
         return []
-    middles = [(one.end + other.start) / 2 for one, other in itertools.pairwise(pieces)]
+    middles = [(one.end + other.start) / 2 for one, other in pairwise(pieces)]
     texts = [""] * len(pieces)
     posteriors: list[list[float]] = [[] for _ in pieces]
     for word in heard:
