@@ -1,0 +1,1 @@
+"""The report: a page for each recording, and one for the study."""
