@@ -31,7 +31,7 @@ def peer_results(peer, files):
 
 def our_results(name, files, method=None):
     """By file, in the peers' form."""
-    run = analyze(files, WORK / "runs" / name, method=method, prune=True)
+    run = analyze(files, WORK / "runs" / name, method=method, participant="all", prune=True, report=False)
     if run.failed:
         raise RuntimeError(run.failed)
     words, pauses, scores = run.table("words"), run.table("pauses"), run.table("scores").set_index("id")

@@ -43,7 +43,7 @@ def word_times(samples, text):
     voice, acoustic = _aligner()
     span = Span(0, samples)
     activity = voice(span)
-    hearing = Hearing(Sound(activity), acoustic(span, activity))
+    hearing = Hearing(Sound(activity), *acoustic([(span, activity)]))
     words = align(hearing, [Passage(0, len(activity.voice), text)], ENGLISH).words
     return [(word.text, word.start, word.end) for word in words if word.written]
 

@@ -7,7 +7,6 @@ Both sides are timed from the file to the timed words, after a warm-up file has 
 
 import tempfile
 import time
-from pathlib import Path
 
 from benchmarks import sources
 from benchmarks.measures import word_errors
@@ -15,27 +14,31 @@ from benchmarks.running import print_table, run_peer
 from speechmarkers import download
 from speechmarkers.config import load_config
 from speechmarkers.jobs.demo import SAMPLE
-from speechmarkers.pipeline.stages import SPEECH, SURVEY, Context
-from speechmarkers.pipeline.work import Worker, plan, steps
-from speechmarkers.records import Kind, Recording
+from speechmarkers.pipeline.job import Job
+from speechmarkers.pipeline.stages import Context, stages
+from speechmarkers.pipeline.store import Shelf
+from speechmarkers.pipeline.work import Worker, steps
+from speechmarkers.records import Kind
 
 READERS = ["7176a", "8230a", "8455a"]
 
 
 def ours(files):
     with tempfile.TemporaryDirectory() as store:
-        context = Context(load_config(), download(), Path(store))
-        survey, *workers = (Worker(stage.name, context) for stage in [SURVEY, *SPEECH])
+        context = Context(load_config(), download(), store)
+        route = [
+            stages(context.config)[name] for name in ("survey", "activity", "acoustic", "clean", "align")
+        ]
+        survey, *workers = (Worker(stage.name, context) for stage in route)
         for file in files:
             started = time.perf_counter()
-            job = plan(Recording(file.stem, str(file)), file.stem, context)
-            survey(next(steps(job, [SURVEY])))
-            job.survey = job.shelf.get(job.name(SURVEY), SURVEY.output)
-            words = []
-            for step in steps(job, SPEECH):
-                for worker in workers:
-                    worker(step)
-                words += job.shelf.get(job.name(SPEECH[-1], step.part), SPEECH[-1].output).words
+            job = Job(Shelf(f"{store}/{file.stem}")).extended(route, context, {"path": str(file)})
+            survey(list(steps(job, route[:1])))
+            job.survey = job.shelf.get(job.name("survey"), route[0].output)
+            batch = list(steps(job, route[1:]))
+            for worker in workers:
+                worker(batch)
+            words = [word for step in batch for word in step.at_hand[job.name("align", step.part)].words]
             text = " ".join(word.text for word in words if word.kind is Kind.WORD)
             yield {"text": text, "seconds": time.perf_counter() - started}
 

@@ -3,14 +3,36 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from speechmarkers.errors import UsageError
+from speechmarkers.errors import StorageDown, UsageError
 
 if TYPE_CHECKING:
     from speechmarkers.jobs.analyze import analyze
     from speechmarkers.jobs.demo import demo
     from speechmarkers.jobs.download import download
+    from speechmarkers.jobs.erase import erase
+    from speechmarkers.jobs.export import export
+    from speechmarkers.jobs.norms import norms
+    from speechmarkers.jobs.predict import predict
+    from speechmarkers.jobs.replicate import replicate
+    from speechmarkers.jobs.report import report
+    from speechmarkers.jobs.rescore import rescore
+    from speechmarkers.jobs.train import train
 
-__all__ = ["UsageError", "analyze", "demo", "download"]
+__all__ = [
+    "StorageDown",
+    "UsageError",
+    "analyze",
+    "demo",
+    "download",
+    "erase",
+    "export",
+    "norms",
+    "predict",
+    "replicate",
+    "report",
+    "rescore",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from speechmarkers import storage
 from speechmarkers.errors import UsageError
 from speechmarkers.languages import LANGUAGES, Language
 
@@ -14,6 +15,8 @@ Method = Literal["default", "paper"]
 LanguageCode = Literal["en", "nl"]
 Runner = Literal["local", "ray"]
 Device = Literal["auto", "cpu", "cuda"]
+TranscriptSource = Literal["automatic", "human"]
+ExportFormat = Literal["chat", "textgrid", "srt", "xlsx"]
 
 TAGGER_VECTORS = "tagger"
 
@@ -56,6 +59,14 @@ PRESETS = {
 }
 
 
+class PoolSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What is left out comes from the cluster's resources."""
+
+    actors: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    gpus: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    threads: Annotated[int, msgspec.Meta(ge=1)] | None = None
+
+
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     preset: Preset = "small"
     method: Method = "default"
@@ -67,6 +78,9 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     precision: Literal["auto", "float32"] = "auto"
     threads: Annotated[int, msgspec.Meta(ge=1)] | None = None
     models: Models = Models()
+    pools: dict[
+        Literal["acoustic", "clean", "tags", "grammar", "infilling", "vectors", "perplexity"], PoolSettings
+    ] = {}
 
     @property
     def spoken(self) -> Language:
@@ -81,10 +95,20 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.models.vectors == TAGGER_VECTORS
 
 
-def load_config(file: str | Path | None = None, **options: Any) -> Config:
-    """Options that are None are left to the file or the default."""
-    settings = _read(Path(file)) if file else {}
+def load_config(
+    file: str | Path | None = None, earlier: dict[str, Any] | None = None, **options: Any
+) -> Config:
+    """Options that are None are left to the file, then to a run's `earlier` settings, then to the default."""
+    settings = _read(file) if file else {}
     settings |= {name: value for name, value in options.items() if value is not None}
+    if earlier:
+        same = all(settings.get(name, earlier[name]) == earlier[name] for name in ("preset", "language"))
+        models = settings.get("models", {})
+        settings = (
+            earlier
+            | settings
+            | {"models": earlier["models"] | models if same and isinstance(models, dict) else models}
+        )
     source = f"{file}: " if file else ""
     try:
         config = msgspec.convert(settings, Config)
@@ -97,13 +121,11 @@ def load_config(file: str | Path | None = None, **options: Any) -> Config:
     return msgspec.structs.replace(config, models=models)
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _read(file: str | Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(storage.read_text(storage.locate(file)))
     except OSError as error:
         raise UsageError(f"{file}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{file}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{file}: not valid TOML: {error}") from None
 

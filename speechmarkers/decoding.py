@@ -5,12 +5,13 @@ FFmpeg passes over most damage in silence, and a recording that is silently shor
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
+from typing import IO
 
 import av
 import numpy as np
 from av.container import InputContainer
 
+from speechmarkers import storage
 from speechmarkers.errors import BadRecording
 from speechmarkers.records import RATE
 
@@ -24,22 +25,46 @@ _TAG_BYTES = 8192
 
 def decode(path: str) -> Iterator[np.ndarray]:
     """Channels by samples, a codec's frame at a time."""
-    if Path(path).stat().st_size == 0:
-        raise BadRecording("the file is empty")
+    with storage.opened(path) as file:
+        yield from _decode(file)
+
+
+def stated_seconds(path: str) -> float | None:
+    """From the header alone."""
     try:
-        # A playlist named like a recording must not make FFmpeg open the network.
-        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore")
-    except PermissionError:
-        raise
-    except av.FFmpegError:
+        with storage.peek(path) as file, _open(file) as container:
+            return container.duration and container.duration / av.time_base
+    except (OSError, BadRecording):
+        return None
+
+
+def _open(file: IO[bytes]) -> InputContainer:
+    try:
+        # A playlist named like a recording must not make FFmpeg open anything else.
+        return av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore")
+    except (av.FFmpegError, OSError):
         raise BadRecording("not an audio or video file, or its header is damaged") from None
-    with container:
+
+
+def _bytes(file: IO[bytes], start: int, count: int) -> bytes:
+    """Without moving FFmpeg's place in the file."""
+    place = file.tell()
+    file.seek(max(start, 0))
+    found = file.read(count + min(start, 0))
+    file.seek(place)
+    return found
+
+
+def _decode(file: IO[bytes]) -> Iterator[np.ndarray]:
+    if not (size := os.fstat(file.fileno()).st_size):
+        raise BadRecording("the file is empty")
+    with _open(file) as container:
         if not container.streams.audio:
             raise BadRecording("it has no audio track")
-        if _ends_early(Path(path)):
+        if _ends_early(file, size):
             raise BadRecording(f"{_CUT_SHORT}: it ends in the middle of its sound")
         resampler = av.AudioResampler(format="fltp", rate=RATE)
-        for index, frame in enumerate(_whole_frames(container, Path(path))):
+        for index, frame in enumerate(_whole_frames(container, file, size)):
             if index == 0 and container.streams.video:
                 # Times are on the video's clock, and its sound may start late.
                 late = (frame.time or 0) - (container.start_time or 0) / av.time_base
@@ -53,7 +78,7 @@ def decode(path: str) -> Iterator[np.ndarray]:
         yield from (part.to_ndarray() for part in resampler.resample(None))
 
 
-def _whole_frames(container: InputContainer, path: Path) -> Iterator[av.AudioFrame]:
+def _whole_frames(container: InputContainer, file: IO[bytes], size: int) -> Iterator[av.AudioFrame]:
     stream = container.streams.audio[0]
     if stream.codec_context is None:
         raise BadRecording("its audio is in a format that FFmpeg can't decode")
@@ -83,29 +108,24 @@ def _whole_frames(container: InputContainer, path: Path) -> Iterator[av.AudioFra
                 raise BadRecording(_TOO_LONG)
     except av.InvalidDataError:
         raise BadRecording(f"{_CUT_SHORT}: nothing can be read after {seconds:.1f} s") from None
-    if _length_is_a_guess(container, path, first_byte or 0):
-        if path.stat().st_size - last_byte > _TAG_BYTES:
+    if _length_is_a_guess(container, file, first_byte or 0):
+        if size - last_byte > _TAG_BYTES:
             raise BadRecording(f"{_CUT_SHORT}: nothing can be read after {seconds:.1f} s")
     elif declared - seconds > _LOST_SECONDS:
         raise BadRecording(f"{_CUT_SHORT}: only {seconds:.1f} of its {declared:.1f} s can be read")
 
 
-def _length_is_a_guess(container: InputContainer, path: Path, first_byte: int) -> bool:
+def _length_is_a_guess(container: InputContainer, file: IO[bytes], first_byte: int) -> bool:
     """Without a header frame, FFmpeg guesses a bare stream's length from its first bit rate."""
     if container.format.name not in ("mp3", "aac", "amr"):
         return False
-    with path.open("rb") as file:
-        file.seek(max(first_byte - 1500, 0))
-        header = file.read(first_byte - file.tell())
+    header = _bytes(file, first_byte - 1500, 1500)
     return not any(mark in header for mark in (b"Xing", b"Info", b"VBRI"))
 
 
-def _ends_early(path: Path) -> bool:
+def _ends_early(file: IO[bytes], size: int) -> bool:
     """FFmpeg takes a WAV or Ogg file's length from what is there, not from what should be."""
-    with path.open("rb") as file:
-        head, size = file.read(8), file.seek(0, os.SEEK_END)
-        file.seek(max(size - 2**16, 0))
-        tail = file.read()
+    head, tail = _bytes(file, 0, 8), _bytes(file, size - 2**16, 2**16)
     if head.startswith(b"RIFF"):
         # A recorder that can't go back to the header leaves the largest size there.
         return size + 4096 < int.from_bytes(head[4:], "little") < 0x7FFF0000

@@ -1,4 +1,4 @@
-"""The two kinds of fault that are the input's and not ours."""
+"""The kinds of fault that are not ours."""
 
 
 class UsageError(Exception):
@@ -7,3 +7,7 @@ class UsageError(Exception):
 
 class BadRecording(Exception):
     """One recording can't be analysed as it is. The others can."""
+
+
+class StorageDown(Exception):
+    """The S3 server doesn't answer. No recording is to blame, so the call ends, and the next one resumes."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Language:
     code: str
+    iso: str
+    """Its three letters, as CHAT has them."""
     name: str
     espeak_voice: str
     filler: re.Pattern[str]
@@ -15,6 +17,8 @@ class Language:
     """A filler as a CTC model spells it; tried only on sounds that have no clean partner."""
     hesitant_prompt: str
     """Given this as what came before, Whisper writes fillers and repeats, and not words in their place."""
+    backchannels: frozenset[str]
+    """What a listener says without taking the floor."""
     doubles: frozenset[str]
     """Words that fluent speech says twice running: "had had", "when I saw it, it was"."""
     abbreviations: dict[str, str]
@@ -32,11 +36,16 @@ class Language:
 
 ENGLISH = Language(
     code="en",
+    iso="eng",
     name="English",
     espeak_voice="en-us",
     filler=re.compile(r"u+h+m*|u+m+|e+r+m+|er|e+h+m+|ah+m+"),
     heard_filler=re.compile(r"[aeu]+h*r*m*|ah+[nw]|aw|h[au]h?m?|h?m+|[io]m|[aeu]n|o|oh|i"),
     hesitant_prompt="Um, I, I think it was, uh, a good day, and, um, we, uh, we went out.",
+    backchannels=frozenset(
+        "mhm mhmm mmhm mmhmm mm hm hmm mmm uhhuh uh huh aha ah oh yeah yes yep yup okay ok right alright "
+        "good great sure wow".split()
+    ),
     doubles=frozenset("had that very so is was do her it you this no twenty".split()),
     abbreviations={
         "mr": "mister",
@@ -65,11 +74,13 @@ ENGLISH = Language(
 
 DUTCH = Language(
     code="nl",
+    iso="nld",
     name="Dutch",
     espeak_voice="nl",
     filler=re.compile(r"e*u+h+m*|u+m+|e+h+m*"),
     heard_filler=re.compile(r"[aeu]+h*m*|h?m+"),
     hesitant_prompt="Ehm, ik, ik denk dat het, eh, een mooie dag was, en, ehm, we, eh, we gingen weg.",
+    backchannels=frozenset("mhm mm hm hmm ah oh ja jaja oke ok goed precies juist".split()),
     doubles=frozenset("dat die je ze het is was heel in op aan voor nee".split()),
     abbreviations={"dhr": "de heer", "mevr": "mevrouw", "dr": "dokter", "st": "sint", "prof": "professor"},
     symbols={"%": "procent", "&": "en", "+": "plus", "=": "is", "°": "graden", "@": "apenstaartje"},

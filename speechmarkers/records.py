@@ -5,7 +5,7 @@ the recording's own clock.
 """
 
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 import numpy as np
 
@@ -29,11 +29,28 @@ class Recording:
 
     id: str
     path: str
+    """Empty for a transcript that has no audio."""
     speaker: str | None = None
     channel: int | None = None
     """The participant's, counted from 1."""
     tasks: tuple[Task, ...] = ()
     labels: dict[str, Label] = field(default_factory=dict)
+    turns: str | None = None
+    """A CHAT, RTTM or TextGrid file."""
+    paired: bool = False
+    """The input was that CHAT file, and the audio was found for it."""
+    participant: str | None = None
+    """A speaker in that file, or the number of a voice."""
+    participant_at: float | None = None
+    human: bool = False
+    """The clean words are `text`, or else the CHAT file's."""
+    text: str | None = None
+    problem: str | None = None
+    """Why it can't be analysed, where the listing shows that."""
+
+    @property
+    def file(self) -> str:
+        return self.path or self.turns or ""
 
 
 @dataclass(frozen=True)
@@ -83,6 +100,17 @@ class Emissions:
     """The columns: blank, the word delimiter, then the lower-case alphabet."""
     log_probs: np.ndarray
     frames: np.ndarray
+
+
+@dataclass(frozen=True)
+class Voiceprints:
+    """A row for each phrase of a span."""
+
+    times: np.ndarray
+    """Its start and end."""
+    prints: np.ndarray
+    variety: np.ndarray
+    """How much its spectrum changes, in dB. A held vowel's hardly does."""
 
 
 @dataclass(frozen=True)
@@ -141,9 +169,18 @@ class Interval:
         return self.end - self.start
 
 
+class Timing(IntEnum):
+    """What the times of some words rest on."""
+
+    NONE = 0
+    UTTERANCES = 1
+    WORDS = 2
+    AUDIO = 3
+
+
 @dataclass(frozen=True)
 class Annotation:
-    """The timed words of a span, and what was noticed on the way."""
+    """The timed words of a span or an utterance, and what was noticed on the way."""
 
     words: list[Word]
     dropped: int = 0
@@ -152,6 +189,7 @@ class Annotation:
     speech_to_noise: float | None = None
     languages: dict[str, float] = field(default_factory=dict)
     """Seconds of speech that are plainly in each other language."""
+    timing: Timing = Timing.AUDIO
 
 
 @dataclass(frozen=True)
@@ -163,6 +201,7 @@ class Sentence:
     task: str | None = None
     latency: float | None = None
     """For a turn's first sentence: the gap since the interviewer's last sound."""
+    timing: Timing = Timing.AUDIO
 
     @property
     def words(self) -> list[Word]:
@@ -188,7 +227,11 @@ class Sentence:
 @dataclass(frozen=True)
 class Transcript:
     chunks: list[list[Sentence]]
-    has_interviewer: bool = False
+    others: list[Interval] = field(default_factory=list)
+    """The interviewer's turns."""
+    tasks: list[str] = field(default_factory=list)
+    unusable: int = 0
+    """Utterances of the participant's that could not be placed in time."""
 
     @property
     def sentences(self) -> list[Sentence]:
@@ -218,12 +261,13 @@ class Quality:
     """How far a recording's scores can be trusted."""
 
     speech_found: bool
-    clipping: float
+    clipping: float | None
     speech_to_noise: float | None
     untranscribed: float | None
     words_dropped: int
     too_short: bool
     other_language: str | None
+    utterances_unusable: int = 0
     warning: str | None = None
 
 
@@ -243,8 +287,9 @@ class Scores:
 class Analysis:
     """All that the tables say about a recording."""
 
-    duration: float
+    duration: float | None
     sentences: list[Sentence]
+    others: list[Interval]
     pauses: list[Interval]
     quality: Quality
     whole: Scores

@@ -9,12 +9,39 @@ from speechmarkers.annotate.heard import Hearing
 from speechmarkers.annotate.normalise import plain
 from speechmarkers.annotate.sound import Sound
 from speechmarkers.annotate.transcript import build_transcript
+from speechmarkers.corpora import listing
 from speechmarkers.languages import ENGLISH
 from speechmarkers.records import Activity, Emissions, Kind, Passage, Word
 from speechmarkers.scores.analysis import to_lines
 from speechmarkers.scores.sample import Sample
+from speechmarkers.storage import Files, locate
 
 LETTERS = ["", " ", "'", *string.ascii_lowercase]
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+def listed(inputs, **options):
+    return listing.find_recordings(listing.Call(tuple(map(locate, inputs)), **options), Files())
+
+
+def find_recordings(inputs, **options):
+    return listed(inputs, **options).recordings
+
+
+def chat(body, media="", participant="PAR|43;06.|male|Broca||Participant||73.9 |"):
+    """A CHAT file's text, from lines in which a dot stands for a bullet."""
+    head = [
+        "@UTF8\n@Begin\n@Languages:\teng\n@Participants:\tPAR Participant, INV Investigator",
+        f"@ID:\teng|site|{participant}\n@ID:\teng|site|INV|||||Investigator|||",
+        *[f"@Media:\t{media}, audio"] * bool(media),
+    ]
+    lines = [line.strip().replace(": ", ":\t", 1).replace("•", "\x15") for line in body.strip().split("\n")]
+    return "\n".join([*head, *lines, "@End\n"])
 
 
 def words(script, start=0.0, seconds=0.5):
@@ -39,7 +66,7 @@ def sample(tokens, readings=(), others=(), tasks=()):
     tokens = words(tokens) if isinstance(tokens, str) else tokens
     transcript = build_transcript(tokens, list(others), tasks, 200)
     lines = to_lines(transcript, [list(readings)] if readings else [])
-    return Sample(lines, has_interviewer=transcript.has_interviewer)
+    return Sample(lines, has_interviewer=bool(transcript.others))
 
 
 def hearing(script, blank=-12.0):

@@ -32,7 +32,9 @@ def transcribed(whisper, heard):
     evidence = hearing(heard)
     span = Span(0, np.zeros(len(evidence.sound) * FRAME))
     return align(
-        evidence, Clean(whisper, ENGLISH)(span, evidence.sound.activity, evidence.emissions), ENGLISH
+        evidence,
+        *Clean(whisper, ENGLISH)([(span, evidence.sound.activity, evidence.emissions, None)]),
+        ENGLISH,
     )
 
 

@@ -6,17 +6,11 @@ import pytest
 from openpyxl import Workbook
 
 from speechmarkers.config import load_config
-from speechmarkers.corpora.listing import find_recordings
 from speechmarkers.errors import UsageError
 from speechmarkers.records import Task
+from tests.builders import find_recordings, touch
 
 CLEAN = "id,file,speaker,group,aq\n007,a.wav,p1,Broca,73.9\n008,in/b.wav,p2,Broca,\n"
-
-
-def touch(folder, *names):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).touch()
 
 
 def read(folder, text, name="sheet.csv"):

@@ -22,7 +22,6 @@ from benchmarks.signals import RATE
 from speechmarkers import UsageError
 from speechmarkers.actors.tagger import Tagger
 from speechmarkers.jobs.demo import SAMPLE
-from speechmarkers.pipeline.ray_runner import Pool, size_pool
 from speechmarkers.pipeline.run_folder import open_run
 from speechmarkers.pipeline.tables import COLUMNS
 from speechmarkers.pipeline.work import Worker
@@ -74,6 +73,15 @@ def runs(study):
 @pytest.fixture
 def finished(runs, tmp_path):
     return shutil.copytree(runs["local"].path, tmp_path / "run")
+
+
+def lose(run, stage):
+    """Leaves the run as if it had been cut short before that stage."""
+    for stored in run.glob(f"store/*/{stage}-*"):
+        stored.unlink()
+    with open_run(run) as folder:
+        folder.index.done.clear()
+        folder.save()
 
 
 def assert_same_tables(one, other):
@@ -131,16 +139,16 @@ def test_a_changed_setting_redoes_only_what_depends_on_it(study, finished):
 def test_a_killed_run_resumes(study, runs, tmp_path):
     command = [*COMMAND, "analyze", study / "sheet.csv", "--out", tmp_path, "--config", study / "paper.toml"]
     with subprocess.Popen(command) as process:
-        while process.poll() is None and not list(tmp_path.glob("store/*/clean-*")):
+        while process.poll() is None and not list(tmp_path.glob("store/*/align-*")):
             time.sleep(0.01)
         process.send_signal(signal.SIGKILL)
     assert not (tmp_path / "scores.csv").exists()
-    assert analyze(study, tmp_path).stages["clean"].done < 3
+    assert analyze(study, tmp_path).stages.keys().isdisjoint(["acoustic", "clean"])
     assert_same_tables(tmp_path, runs["local"].path)
 
 
 def test_a_passing_failure_is_a_row_and_is_tried_again(study, finished, monkeypatch):
-    next(finished.glob("store/*/tags-*")).unlink()
+    lose(finished, "tags")
     with monkeypatch.context() as patch:
         patch.setattr(Tagger, "__call__", lambda *_: 1 / 0)
         run = analyze(study, finished)
@@ -149,7 +157,7 @@ def test_a_passing_failure_is_a_row_and_is_tried_again(study, finished, monkeypa
 
 
 def test_a_run_keeps_its_recordings_until_they_are_pruned(study, finished, monkeypatch):
-    monkeypatch.delattr(Worker, "_load")
+    monkeypatch.delattr(Worker, "load")
     assert analyze(study, finished, "audio/c/a.wav").ok == ["007", "=SUM(A1)", "copy", "a"]
     with pytest.raises(UsageError, match="under the id 'a'"):
         analyze(study, finished, "audio/a.wav")
@@ -172,7 +180,7 @@ def test_text_stays_text_in_the_csv(runs):
 
 def test_the_run_describes_itself(runs):
     about = json.loads((runs["ray"].path / "run.json").read_text())
-    assert (about["format"], about["runner"], about["settings"]["preset"]) == (1, "ray", "paper")
+    assert (about["format"], about["runner"], about["settings"]["preset"]) == (2, "ray", "paper")
     assert about["counts"]["failed"] == 3
     assert len(about["models"]["clean"]["revision"]) == 40
 
@@ -180,7 +188,7 @@ def test_the_run_describes_itself(runs):
 def test_a_folder_that_is_busy_foreign_or_from_a_later_release_is_left_alone(study, finished, tmp_path):
     with open_run(finished), pytest.raises(UsageError, match="another job"):
         analyze(study, finished)
-    (finished / "store/index.json").write_text('{"format": 2}')
+    (finished / "store/index.json").write_text('{"format": 3}')
     with pytest.raises(UsageError, match="later release"):
         analyze(study, finished)
     (tmp_path / "scores.csv").write_text("mine")
@@ -220,19 +228,6 @@ def test_exit_status(study, finished):
     assert call(study / "audio/a.wav", "--preset", "huge").returncode == 2
 
 
-@pytest.mark.parametrize(
-    ("nodes", "work", "expected"),
-    [
-        ([{"CPU": 2}], 9, Pool(1, 2, 0)),
-        ([{"CPU": 16}, {"CPU": 16}], 99, Pool(8, 4, 0)),
-        ([{"CPU": 16}], 2, Pool(2, 4, 0)),
-        ([{"CPU": 4}, {"CPU": 32, "GPU": 4}], 99, Pool(4, 4, 1)),
-    ],
-)
-def test_a_pool_takes_the_whole_cluster(nodes, work, expected):
-    assert size_pool(nodes, True, work) == expected
-
-
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_the_embedded_ray_listens_on_and_contacts_loopback_only(study, finished, tmp_path):
     if any(
@@ -240,8 +235,7 @@ def test_the_embedded_ray_listens_on_and_contacts_loopback_only(study, finished,
         for _, name in socket.if_nameindex()
     ):
         pytest.skip("needs a network namespace with only loopback, in case it fails")
-    for stored in finished.glob("store/*/vectors-*"):
-        stored.unlink()
+    lose(finished, "vectors")
     (home := tmp_path / "home").mkdir()
     environment = {name: os.environ[name] for name in ("PATH", "SPEECHMARKERS_CACHE")} | {"HOME": str(home)}
     trace = [

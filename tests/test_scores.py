@@ -169,7 +169,7 @@ def analysed(tokens, tasks=(), **settings):
     config = load_config(**settings)
     survey = Survey(1000, [1.0], None, 0, [(0, 100_000)])
     transcript = build_transcript(tokens, [], tasks, config.chunk_words)
-    return analyse(config, survey, tasks, [Annotation(tokens, speech_to_noise=30)], transcript)
+    return analyse(config, survey, [Annotation(tokens, speech_to_noise=30)], transcript)
 
 
 def test_chunks_pool_their_counts_but_the_papers_method_takes_their_mean():
@@ -207,7 +207,7 @@ def test_quality_speaks_only_of_what_is_amiss():
     def quality(script, clipping=0, **noticed):
         tokens = words(script)
         annotation = Annotation(tokens, **{"speech_to_noise": 30} | noticed)
-        return assess(Survey(1000, [1.0], None, clipping, []), [annotation], sample(tokens), CONFIG)
+        return assess(Survey(1000, [1.0], None, clipping, []), [annotation], sample(tokens), 0, CONFIG)
 
     enough = "a b. " * 100
     assert quality(enough).warning is None

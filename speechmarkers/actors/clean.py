@@ -1,5 +1,7 @@
 """The clean transcript: Whisper, searching harder and trying again where the acoustic one disagrees."""
 
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -7,12 +9,15 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from scipy.ndimage import uniform_filter1d
 
+from speechmarkers.actors.batching import Batches
 from speechmarkers.actors.whisper import Hypothesis, Whisper
 from speechmarkers.annotate.align import align
+from speechmarkers.annotate.floor import restrict
 from speechmarkers.annotate.frames import pack, runs, widen
 from speechmarkers.annotate.heard import Hearing, confidence
 from speechmarkers.annotate.normalise import normalise
 from speechmarkers.annotate.sound import Sound
+from speechmarkers.dialogue import Floor
 from speechmarkers.languages import Language
 from speechmarkers.records import FRAMES_PER_SECOND, Activity, Emissions, Kind, Passage, Span, Word
 
@@ -28,59 +33,89 @@ _RETRY_FRAMES = (1500, 500)
 """The longest window of each further try: the less Whisper hears at once, the less it skips."""
 
 
+@dataclass
+class _Listening:
+    """A span while it is being read."""
+
+    span: Span
+    hearing: Hearing
+    passages: list[Passage] = field(default_factory=list)
+    tried: set[tuple[int, int]] = field(default_factory=set)
+    words: list[Word] = field(default_factory=list)
+
+    def windows(self, wanted: np.ndarray | bool, shortest: int, longest: int) -> "list[_Window]":
+        """Over the wanted speech, and none that was tried before."""
+        keep = widen(self.hearing.speech, _MARGIN) & ~self.hearing.sound.activity.other
+        wanted, quiet, frames = keep & wanted, _quiet(self.hearing), np.arange(len(keep))
+        found = [
+            window
+            for start, end in runs(wanted | ~keep)
+            for window in pack(wanted & (frames >= start) & (frames < end), quiet, shortest, longest)
+            if (window[0], window[-1] + 1) not in self.tried
+        ]
+        self.tried |= {(window[0], window[-1] + 1) for window in found}
+        return [(self, window) for window in found]
+
+
+_Window = tuple[_Listening, np.ndarray]
+
+
 class Clean:
     def __init__(self, whisper: Whisper, language: Language) -> None:
         self.whisper = whisper
         self.language = language
+        self.batches = Batches(whisper.batch)
 
-    def __call__(self, span: Span, activity: Activity, emissions: Emissions) -> list[Passage]:
-        hearing = Hearing(Sound(activity), emissions)
-        keep = widen(hearing.speech, _MARGIN) & ~activity.other
-        quiet = _quiet(hearing)
-        passages = self._read(span, hearing, pack(keep, quiet, _SHORTEST, _LONGEST), first_try=True)
-        tried = {(passage.start, passage.end) for passage in passages}
-        garbled = self._garbled(hearing, passages)
+    def __call__(self, spans: list[tuple[Span, Activity, Emissions, Floor | None]]) -> list[list[Passage]]:
+        """The windows of all the spans share batches, and each is read by itself."""
+        listenings = []
+        for span, activity, emissions, floor in spans:
+            activity, emissions = restrict(activity, emissions, floor)
+            listenings.append(_Listening(span, Hearing(Sound(activity), emissions)))
+        windows = [window for one in listenings for window in one.windows(True, _SHORTEST, _LONGEST)]
+        for (one, _), passage in zip(
+            windows, self.batches.map(partial(self._read, True), windows), strict=True
+        ):
+            one.passages.append(passage)
+        doubted = listenings
         for longest in _RETRY_FRAMES:
-            words = align(hearing, passages, self.language).words
-            again = keep & (garbled | _skipped(words, hearing)) & ~_foreign(passages, len(keep))
-            frames = np.arange(len(keep))
-            windows = [
-                window
-                for start, end in runs(again | ~keep)
-                for window in pack(again & (frames >= start) & (frames < end), quiet, longest // 2, longest)
-                if (window[0], window[-1] + 1) not in tried
-            ]
-            if not windows:
-                break
-            tried |= {(window[0], window[-1] + 1) for window in windows}
-            found = self._read(span, hearing, windows, first_try=False)
-            passages += [passage for passage in found if self._improves(passage, words, hearing)]
-            garbled[:] = False
-        return passages
+            windows = [window for one in doubted for window in self._again(one, longest)]
+            for (one, _), passage in zip(
+                windows, self.batches.map(partial(self._read, False), windows), strict=True
+            ):
+                one.passages += [passage] * self._improves(passage, one.words, one.hearing)
+            doubted = [one for one in doubted if any(owner is one for owner, _ in windows)]
+        return [one.passages for one in listenings]
 
-    def _read(
-        self, span: Span, hearing: Hearing, windows: list[np.ndarray], first_try: bool
-    ) -> list[Passage]:
+    def _again(self, one: _Listening, longest: int) -> list[_Window]:
+        one.words = align(one.hearing, one.passages, self.language).words
+        wanted = _skipped(one.words, one.hearing)
+        if longest == _RETRY_FRAMES[0]:
+            wanted |= self._garbled(one.hearing, one.passages)
+        return one.windows(wanted & ~_foreign(one.passages, len(wanted)), longest // 2, longest)
+
+    def _read(self, first_try: bool, batch: list[_Window]) -> list[Passage]:
+        places = [(one.hearing, Passage(int(window[0]), int(window[-1]) + 1, "")) for one, window in batch]
+        encoded = self.whisper.encode([one.span.at(window) for one, window in batch])
+        sure = [confidence(hearing.between(place.start, place.end)) >= _CLEAR for hearing, place in places]
+        readings = self._decode(encoded, [row for row in range(len(batch)) if sure[row] and first_try], 1)
+        weak = [
+            row
+            for row, place in enumerate(places)
+            if row not in readings or self._agreement(readings[row][0].text, *place) < _AGREED
+        ]
+        readings |= self._decode(encoded, weak, BEAM)
         passages = []
-        for at in range(0, len(windows), self.whisper.batch):
-            batch = windows[at : at + self.whisper.batch]
-            places = [Passage(int(window[0]), int(window[-1]) + 1, "") for window in batch]
-            encoded = self.whisper.encode([span.at(window) for window in batch])
-            sure = [confidence(hearing.between(place.start, place.end)) >= _CLEAR for place in places]
-            readings = self._decode(encoded, [row for row in range(len(batch)) if sure[row] and first_try], 1)
-            weak = [
-                row
-                for row, place in enumerate(places)
-                if row not in readings or self._agreement(readings[row][0].text, hearing, place) < _AGREED
-            ]
-            readings |= self._decode(encoded, weak, BEAM)
-            for row, place in enumerate(places):
-                # Of the beam's readings, the one most like what was heard; Whisper's own order breaks ties.
-                texts = [found.text for found in readings[row]]
-                best, *others = sorted(texts, key=lambda text: -self._agreement(text, hearing, place))
-                doubted = first_try and self._agreement(best, hearing, place) < _AT_ODDS
-                language = self._other_language(encoded[row : row + 1]) if doubted else None
-                passages.append(Passage(place.start, place.end, best, others, language))
+        for row, (hearing, place) in enumerate(places):
+            # Of the beam's readings, the one most like what was heard; Whisper's own order breaks ties.
+            agreement = {found.text: self._agreement(found.text, hearing, place) for found in readings[row]}
+            best, *others = sorted((found.text for found in readings[row]), key=lambda text: -agreement[text])
+            language = (
+                self._other_language(encoded[row : row + 1])
+                if first_try and agreement[best] < _AT_ODDS
+                else None
+            )
+            passages.append(Passage(place.start, place.end, best, others, language))
         return passages
 
     def _decode(self, encoded: Any, rows: list[int], beam: int) -> dict[int, list[Hypothesis]]:

@@ -1,10 +1,10 @@
 """How acceptable each sentence is to a model tuned on CoLA: a classifier, or T5."""
 
+from speechmarkers.actors.batching import Batches
 from speechmarkers.actors.hardware import Hardware, load_tokenizer
 from speechmarkers.actors.hub import Model
 from speechmarkers.records import Reading, Transcript
 
-_BATCH = 16
 _PROBES = ["The children are playing in the garden.", "Garden the in playing are children the."]
 
 
@@ -13,6 +13,7 @@ class Grammar:
         from transformers import AutoConfig
 
         self.hardware = hardware
+        self.batches = Batches(16)
         self.tokenizer = load_tokenizer(model)
         self.writes_answer = AutoConfig.from_pretrained(model.path()).model_type == "t5"
         auto_class = "AutoModelForSeq2SeqLM" if self.writes_answer else "AutoModelForSequenceClassification"
@@ -24,11 +25,7 @@ class Grammar:
 
     def __call__(self, transcript: Transcript) -> list[Reading]:
         texts = [text for chunk in transcript.texts() for text in chunk]
-        return [
-            Reading(acceptability=probability)
-            for at in range(0, len(texts), _BATCH)
-            for probability in self._probabilities(texts[at : at + _BATCH])
-        ]
+        return [Reading(acceptability=found) for found in self.batches.map(self._probabilities, texts)]
 
     def _probabilities(self, texts: list[str]) -> list[float]:
         prompts = [f"cola sentence: {text}" for text in texts] if self.writes_answer else texts

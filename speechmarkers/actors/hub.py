@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
@@ -11,6 +12,7 @@ from urllib.parse import quote
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from speechmarkers import storage
 from speechmarkers.config import TAGGER_VECTORS, Models
 from speechmarkers.errors import UsageError
 
@@ -27,10 +29,12 @@ class Model:
     name: str
     revision: str
     source: str = "hub"
-    """Or "folder", or "package" for an installed spaCy pipeline."""
+    """Or "folder", "s3", or "package" for an installed spaCy pipeline."""
 
     def path(self) -> str:
         """On this machine, which may be a worker that has not downloaded it yet."""
+        if self.source == "s3":
+            return str(once(f"s3/{self.revision}", lambda target: _fetch(self, target)))
         return str(_snapshot(self.name, self.revision)) if self.source == "hub" else self.name
 
 
@@ -38,14 +42,31 @@ def cache_folder() -> Path:
     return Path(os.environ.get("SPEECHMARKERS_CACHE") or user_cache_path("speechmarkers"))
 
 
-def resolve(models: Models) -> dict[str, Model]:
+def resolve(models: Models, earlier: dict[str, Model] | None = None) -> dict[str, Model]:
     """Each job's model and revision. Downloads those that aren't here; asks nothing about those that are."""
-    names = {job: getattr(models, job) for job in models.__struct_fields__}
-    if names["vectors"] == TAGGER_VECTORS:
-        names["vectors"] = ""
+    known, names = pinned(models, earlier or {}), named(models)
     # The one that can't be downloaded comes first, so that its absence shows before gigabytes are fetched.
-    jobs = sorted((job for job in names if names[job]), key=lambda job: job != "vectors")
-    return {job: _resolve(names[job], spacy=job == "vectors") for job in jobs}
+    jobs = sorted(names, key=lambda job: job != "vectors")
+    return {job: known.get(job) or _resolve(names[job], spacy=job == "vectors") for job in jobs}
+
+
+def named(models: Models) -> dict[str, str]:
+    return {
+        job: name
+        for job in models.__struct_fields__
+        if (name := getattr(models, job)) not in ("", TAGGER_VECTORS)
+    }
+
+
+def pinned(models: Models, earlier: dict[str, Model]) -> dict[str, Model]:
+    """A run keeps the revision of a hub model that it began with, whatever the hub has now."""
+    return {
+        job: model
+        for job, name in named(models).items()
+        if (model := earlier.get(job))
+        and model.source == "hub"
+        and name in (model.name, f"{model.name}@{model.revision}")
+    }
 
 
 def once(name: str, make: Callable[[Path], object]) -> Path:
@@ -61,7 +82,23 @@ def once(name: str, make: Callable[[Path], object]) -> Path:
     return target
 
 
+def _fetch(model: Model, target: Path) -> None:
+    if _resolve(model.name, spacy=False) != model:
+        raise UsageError(f"model {model.name} changed while the job ran")
+    for file in storage.listing(model.name, deep=True):
+        with (
+            storage.opened(file) as source,
+            storage.writing(f"{target}{file.removeprefix(model.name)}") as copy,
+        ):
+            shutil.copyfileobj(source, copy)
+
+
 def _resolve(name: str, spacy: bool) -> Model:
+    if storage.on_s3(name):
+        if not (files := storage.listing(name := storage.locate(name), deep=True)):
+            raise UsageError(f"model {name}: no such folder")
+        state = repr([(file.removeprefix(name), *stat) for file, stat in files.items()])
+        return Model(name, hashlib.sha256(state.encode()).hexdigest()[:40], "s3")
     if Path(name).is_absolute() and Path(name).is_dir():
         return Model(name, _folder_digest(Path(name)), "folder")
     if spacy:

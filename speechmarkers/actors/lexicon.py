@@ -40,6 +40,9 @@ class Lexicon:
 
         def described(word: Word) -> Word:
             lemma, phonemes, frequency = entries[word.text]
+            if not word.text.isascii():
+                # A transcriber's IPA, of which espeak would say each letter's name.
+                phonemes = min(phonemes, len(word.text))
             return replace(word, lemma=lemma, phonemes=phonemes, frequency=max(frequency, RAREST))
 
         return [described(word) if word.kind is Kind.WORD else word for word in words]

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import numpy as np
 
+from speechmarkers.actors.batching import Batches
 from speechmarkers.actors.hardware import Hardware, load_tokenizer
 from speechmarkers.actors.hub import Model
 from speechmarkers.errors import UsageError
@@ -14,7 +15,6 @@ from speechmarkers.records import Reading, Transcript
 HEAD_FILE = "tagger-head.npz"
 HEAD_LAYER = 4
 HEAD_FORMAT = 1
-_BATCH = 16
 _CLITIC = re.compile(r"(?<=.)(n't|'s|'re|'ve|'ll|'d|'m)$", re.IGNORECASE)
 
 Place = tuple[int, int]
@@ -27,6 +27,7 @@ class Encoder:
         from transformers import AutoConfig
 
         self.hardware = hardware
+        self.batches = Batches(16)
         self.tokenizer = load_tokenizer(model)
         architectures = AutoConfig.from_pretrained(model.path()).architectures or []
         self.classifies = any(name.endswith("ForTokenClassification") for name in architectures)
@@ -37,27 +38,28 @@ class Encoder:
                 model, "AutoModel", num_hidden_layers=HEAD_LAYER, add_pooling_layer=False
             )
 
-    def __call__(self, sentences: list[tuple[str, list[Place]]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for at in range(0, len(sentences), _BATCH):
-            batch = sentences[at : at + _BATCH]
-            texts = [text for text, _ in batch]
-            inputs = self.tokenizer(
-                texts,
-                padding=True,
-                truncation=True,
-                max_length=510,
-                return_offsets_mapping=True,
-                return_tensors="pt",
-            )
-            offsets = inputs.pop("offset_mapping").numpy()
-            output = self.network(**inputs.to(self.hardware.device), output_hidden_states=True)
-            states = output.hidden_states[-1].cpu().numpy()
-            logits = output.logits.cpu().numpy() if self.classifies else states[..., :0]
-            for row, (_, places) in enumerate(batch):
-                starts, ends = np.array(places).T[:, :, None]
-                pieces = ((offsets[row, :, 0] < ends) & (offsets[row, :, 1] > starts)).astype(np.float32)
-                means = pieces @ states[row] / np.maximum(pieces.sum(axis=1, keepdims=True), 1)
-                yield means, logits[row, pieces.argmax(axis=1)]
+    def __call__(self, sentences: list[tuple[str, list[Place]]]) -> list[tuple[np.ndarray, np.ndarray]]:
+        return self.batches.map(lambda batch: list(self._encode(batch)), sentences)
+
+    def _encode(self, batch: list[tuple[str, list[Place]]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        texts = [text for text, _ in batch]
+        inputs = self.tokenizer(
+            texts,
+            padding=True,
+            truncation=True,
+            max_length=510,
+            return_offsets_mapping=True,
+            return_tensors="pt",
+        )
+        offsets = inputs.pop("offset_mapping").numpy()
+        output = self.network(**inputs.to(self.hardware.device), output_hidden_states=True)
+        states = output.hidden_states[-1].cpu().numpy()
+        logits = output.logits.cpu().numpy() if self.classifies else states[..., :0]
+        for row, (_, places) in enumerate(batch):
+            starts, ends = np.array(places).T[:, :, None]
+            pieces = ((offsets[row, :, 0] < ends) & (offsets[row, :, 1] > starts)).astype(np.float32)
+            means = pieces @ states[row] / np.maximum(pieces.sum(axis=1, keepdims=True), 1)
+            yield means, logits[row, pieces.argmax(axis=1)]
 
     def signature(self) -> np.ndarray:
         """A few weights, which tell the model that a head was trained on from any other."""

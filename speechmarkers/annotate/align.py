@@ -8,11 +8,11 @@ import numpy as np
 
 from speechmarkers.annotate.disfluencies import classify
 from speechmarkers.annotate.edges import to_sound
+from speechmarkers.annotate.floor import BACKCHANNEL_SECONDS
 from speechmarkers.annotate.frames import runs
 from speechmarkers.annotate.heard import Heard, Hearing
 from speechmarkers.annotate.matching import Piece, match
 from speechmarkers.annotate.sound import Sound
-from speechmarkers.annotate.transcript import BACKCHANNEL_SECONDS
 from speechmarkers.languages import Language
 from speechmarkers.records import FRAMES_PER_SECOND, Annotation, Interval, Kind, Passage, Word
 
@@ -32,36 +32,53 @@ def align(
         dropped += unsaid
         if passage.language:
             languages[passage.language] += int(hearing.speech[passage.start : passage.end].sum())
-    pieces = _in_order(pieces) if by_blanks else to_sound(_in_order(pieces), sound)
+    pieces = to_edges(pieces, sound, by_blanks)
+    return Annotation(
+        words=classed(pieces, hearing, language),
+        dropped=dropped,
+        others=other_sounds(sound),
+        speech_to_noise=sound.speech_to_noise(hearing.speech),
+        languages={code: frames / FRAMES_PER_SECOND for code, frames in languages.items()},
+    )
 
-    def seconds(frame: float) -> float:
-        return round(sound.activity.start + frame / FRAMES_PER_SECOND, 2)
 
-    words = [
+def to_edges(pieces: list[Piece], sound: Sound, by_blanks: bool) -> list[Piece]:
+    return _in_order(pieces) if by_blanks else to_sound(_in_order(pieces), sound)
+
+
+def to_words(pieces: list[Piece], hearing: Hearing) -> list[Word]:
+    return [
         Word(
             text=piece.text or heard.strip(),
-            start=seconds(piece.start),
-            end=seconds(piece.end),
-            kind=Kind.WORD if piece.written else Kind.OTHER,
+            start=_seconds(piece.start, hearing.sound),
+            end=_seconds(piece.end, hearing.sound),
+            kind=piece.kind or Kind.OTHER,
             written=piece.written,
             heard=heard,
             confidence=confidence,
         )
         for piece, (heard, confidence) in zip(pieces, _letters(pieces, hearing.words), strict=True)
     ]
-    others = [Interval(seconds(start), seconds(end)) for start, end in runs(sound.activity.other)]
+
+
+def classed(pieces: list[Piece], hearing: Hearing, language: Language) -> list[Word]:
+    words = to_words(pieces, hearing)
     # "Yes" to one question and "yes" to the next is no repetition, so each turn is classed alone.
-    asked = [other.start for other in others if other.seconds >= BACKCHANNEL_SECONDS]
+    asked = [other.start for other in other_sounds(hearing.sound) if other.seconds >= BACKCHANNEL_SECONDS]
     cuts = [0, *np.searchsorted([word.start for word in words], asked), len(words)]
-    held = [_held(piece, sound) for piece in pieces]
+    held = [_held(piece, hearing.sound) for piece in pieces]
     turns = [classify(words[start:end], held[start:end], language) for start, end in pairwise(cuts)]
-    return Annotation(
-        words=[word for turn in turns for word in turn],
-        dropped=dropped,
-        others=others,
-        speech_to_noise=sound.speech_to_noise(hearing.speech),
-        languages={code: frames / FRAMES_PER_SECOND for code, frames in languages.items()},
-    )
+    return [word for turn in turns for word in turn]
+
+
+def other_sounds(sound: Sound) -> list[Interval]:
+    return [
+        Interval(_seconds(start, sound), _seconds(end, sound)) for start, end in runs(sound.activity.other)
+    ]
+
+
+def _seconds(frame: float, sound: Sound) -> float:
+    return round(sound.activity.start + frame / FRAMES_PER_SECOND, 2)
 
 
 def _in_order(pieces: list[Piece]) -> list[Piece]:
@@ -89,6 +106,6 @@ def _letters(pieces: list[Piece], heard: list[Heard]) -> list[tuple[str, float]]
 def _held(piece: Piece, sound: Sound) -> bool:
     """One voiced sound, too long for its letters, with no second syllable."""
     frames = slice(piece.start, piece.end)
-    voiced = (sound.voiced & sound.audible)[frames]
+    voiced = sound.voiced[frames] & sound.audible[frames]
     inner = sound.dip[piece.start + 8 : piece.end - 8]
     return bool(voiced.sum() >= max(15, 0.4 * len(voiced), 8 * len(piece.text)) and inner.sum() <= 2)

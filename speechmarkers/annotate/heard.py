@@ -1,5 +1,6 @@
 """The acoustic transcript: the CTC model's likeliest letters, where there is speech under them."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,6 +54,11 @@ def decode(emissions: Emissions, silent: np.ndarray) -> list[Heard]:
     return [word for word in words if word.text.strip("'")]
 
 
+def _between(words: list[Heard], start: int, end: int) -> list[Heard]:
+    first, last = (bisect_left(words, frame, key=lambda word: word.start) for frame in (start, end))
+    return words[first:last]
+
+
 def confidence(words: list[Heard]) -> float:
     posteriors = [posterior for word in words for posterior in word.posteriors]
     return sum(posteriors) / len(posteriors) if posteriors else 0.0
@@ -72,7 +78,7 @@ class Hearing:
         near_voice = widen(self.sound.vocal, 10)
         credible = np.zeros(len(self.sound), bool)
         for start, end in runs(bridge(self.cover(decoded), 40)):
-            phrase = [word for word in decoded if start <= word.start < end]
+            phrase = _between(decoded, start, end)
             letters = sum(len(word.text) for word in phrase)
             dense = letters >= 6 and letters / (end - start) > 0.07
             among_speech = letters >= 2 and self.sound.loud[start:end].mean() > 0.5
@@ -84,7 +90,7 @@ class Hearing:
         return (self.sound.vocal | bridge(self.cover(self.words), 15)) & ~self.sound.activity.other
 
     def between(self, start: int, end: int) -> list[Heard]:
-        return [word for word in self.words if start <= word.start < end]
+        return _between(self.words, start, end)
 
     def cover(self, words: list[Heard]) -> np.ndarray:
         covered = np.zeros(len(self.sound), bool)

@@ -11,7 +11,7 @@ from speechmarkers.annotate.heard import Heard, Hearing
 from speechmarkers.annotate.normalise import plain, written_words
 from speechmarkers.annotate.pairing import Pair, pair
 from speechmarkers.languages import Language
-from speechmarkers.records import Passage
+from speechmarkers.records import Kind, Passage
 
 _APART_FRAMES = 25
 _FRAMES_A_LETTER = 3.5
@@ -30,6 +30,7 @@ class Piece:
     partnered: bool = True
     start: int = 0
     end: int = 0
+    kind: Kind | None = Kind.OTHER
 
 
 def match(passage: Passage, hearing: Hearing, language: Language) -> tuple[list[Piece], int]:
@@ -40,7 +41,7 @@ def match(passage: Passage, hearing: Hearing, language: Language) -> tuple[list[
     pairs = _paired(clean, heard)
     pieces = []
     for found in _with_room(pairs, clean, heard, passage, hearing):
-        pieces += [Piece(clean[at], written[at], bool(found.heard)) for at in found.clean]
+        pieces += [Piece(clean[at], written[at], bool(found.heard), kind=Kind.WORD) for at in found.clean]
         pieces += [Piece(heard[at].text) for at in found.heard if not found.clean]
 
     rows = slice(*np.searchsorted(hearing.emissions.frames, [passage.start, passage.end]))
@@ -59,15 +60,19 @@ def match(passage: Passage, hearing: Hearing, language: Language) -> tuple[list[
     timed = [
         part
         for piece, (frames, _) in zip(pieces, places, strict=True)
-        for part in _placed(piece, frames, hearing)
+        for part in placed(piece, frames, hearing)
     ]
     return _punctuated(timed, written), len(written) - sum(bool(piece.written) for piece in timed)
+
+
+def after_silence(heard: list[Heard]) -> list[bool]:
+    return [at > 0 and word.start - heard[at - 1].end > _APART_FRAMES for at, word in enumerate(heard)]
 
 
 def _paired(clean: list[str], heard: list[Heard]) -> list[Pair]:
     """Without the copies of a loop that nothing like them was heard for."""
     texts, looped = [word.text for word in heard], _looped(clean)
-    apart = [at > 0 and word.start - heard[at - 1].end > _APART_FRAMES for at, word in enumerate(heard)]
+    apart = after_silence(heard)
     pairs = pair(clean, texts, apart, looped)
     if any(looped):
         # A word or two amid copies that were heard is only misheard, and may take any partner.
@@ -79,7 +84,7 @@ def _paired(clean: list[str], heard: list[Heard]) -> list[Pair]:
     return [found for found in pairs if found.heard or not looped[found.clean.start]]
 
 
-def _placed(piece: Piece, frames: tuple[int, ...], hearing: Hearing) -> list[Piece]:
+def placed(piece: Piece, frames: tuple[int, ...], hearing: Hearing) -> list[Piece]:
     """A word never holds a pause. Where one parts its letters, the lesser parts are sounds of their own."""
     cuts = [
         at for at in range(1, len(frames)) if hearing.sound.silent[frames[at - 1] : frames[at]].sum() > 25

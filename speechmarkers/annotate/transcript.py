@@ -2,30 +2,94 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
+from speechmarkers.annotate.floor import interruptions, takes_floor
 from speechmarkers.annotate.sentences import split_sentences
-from speechmarkers.records import Interval, Sentence, Task, Transcript, Word
-
-BACKCHANNEL_SECONDS = 1.0
-"""An interviewer's sound shorter than this ("mm-hmm", "right") doesn't end the participant's turn."""
+from speechmarkers.dialogue import Floor, Script
+from speechmarkers.languages import Language
+from speechmarkers.records import Annotation, Interval, Sentence, Task, Timing, Transcript, Word
 
 
 def build_transcript(
-    words: list[Word], others: list[Interval], tasks: Sequence[Task], chunk_words: int
+    words: list[Word],
+    sounds: list[Interval],
+    tasks: Sequence[Task],
+    chunk_words: int,
+    floor: Floor | None = None,
 ) -> Transcript:
-    others = [other for other in _joined(others) if other.seconds >= BACKCHANNEL_SECONDS]
+    """Turns go by the clock. `sounds` are the speech of others."""
+    others, breaks = interruptions(sounds, floor)
+    tasks = tasks or (floor.tasks if floor else ())
     sentences = [
         Sentence(tokens, number, task, latency if index == 0 else None)
-        for number, (turn, task, latency) in enumerate(_turns(words, others, tasks))
+        for number, (turn, task, latency) in enumerate(_turns(words, others, breaks, tasks))
         for index, tokens in enumerate(split_sentences(turn))
     ]
+    names = [task.name for task in tasks]
+    return _chunked(sentences, others, names, floor.unusable if floor else 0, chunk_words)
+
+
+def follow_script(
+    script: Script,
+    voice: str,
+    placed: list[Annotation],
+    tasks: Sequence[Task],
+    chunk_words: int,
+    language: Language,
+) -> Transcript:
+    """Turns go by the order of the utterances, for each of which `placed` has an annotation."""
+    # A correction's own marks go before the sheet's; an original transcript's come after.
+    tasks = () if script.exact and script.gems else tasks
+    sentences: list[Sentence] = []
+    others: list[Interval] = []
+    asked: Interval | None = None
+    turn, place, unusable = -1, None, 0
+    for utterance, found in zip(script.utterances, placed, strict=True):
+        if utterance.speaker != voice:
+            if takes_floor(utterance, language):
+                others += found.others or [Interval(0, 0)]
+                place, asked = None, next(iter(found.others), None)
+            continue
+        spoken = any(token.kind for token in utterance.tokens)
+        unusable += spoken and not utterance.left_out and (not found.words or found.timing is Timing.NONE)
+        if utterance.left_out or (spoken and not found.words):
+            place = asked = None
+        gem = None if utterance.gem is None else script.gems[utterance.gem]
+        for task, words in _by_task(found, tasks) if tasks else [(gem, found.words)]:
+            for tokens in split_sentences(words):
+                turn += place != (place := (task, None if tasks else utterance.gem))
+                latency = round(tokens[0].start - asked.end, 6) if asked and found.timing else None
+                sentences.append(Sentence(tokens, turn, task, latency, found.timing))
+                asked = None
+    return _chunked(sentences, others, [task.name for task in tasks] or script.gems, unusable, chunk_words)
+
+
+def with_words(annotations: list[Annotation], words: list[Word]) -> list[Annotation]:
+    """The annotations, with these in the place of their own words."""
+    rest = iter(words)
+    return [replace(one, words=[next(rest) for _ in one.words]) for one in annotations]
+
+
+def _by_task(found: Annotation, tasks: Sequence[Task]) -> list[tuple[str | None, list[Word]]]:
+    groups = groupby(found.words, key=lambda word: _task_at(word, tasks) if found.timing else None)
+    return [(task, list(words)) for task, words in groups]
+
+
+def _task_at(word: Word, tasks: Sequence[Task]) -> str | None:
+    return next((task.name for task in tasks if task.start < (word.start + word.end) / 2 <= task.end), None)
+
+
+def _chunked(
+    sentences: list[Sentence], others: list[Interval], tasks: list[str], unusable: int, chunk_words: int
+) -> Transcript:
     chunks = [
         chunk
         for _, of_task in groupby(sentences, key=lambda sentence: sentence.task)
         for chunk in split_chunks(list(of_task), chunk_words)
     ]
-    return Transcript(chunks, has_interviewer=bool(others))
+    return Transcript(chunks, others, list(dict.fromkeys(tasks)), unusable)
 
 
 def split_chunks(sentences: list[Sentence], chunk_words: int) -> list[list[Sentence]]:
@@ -44,21 +108,12 @@ def split_chunks(sentences: list[Sentence], chunk_words: int) -> list[list[Sente
     return chunks
 
 
-def _joined(others: list[Interval]) -> list[Interval]:
-    """Puts together what a span's end cut in two."""
-    joined: list[Interval] = []
-    for other in others:
-        touches = bool(joined) and other.start - joined[-1].end < 0.015
-        joined.append(Interval(joined.pop().start, other.end) if touches else other)
-    return joined
-
-
 def _turns(
-    words: list[Word], others: list[Interval], tasks: Sequence[Task]
+    words: list[Word], others: list[Interval], breaks: list[float], tasks: Sequence[Task]
 ) -> Iterator[tuple[list[Word], str | None, float | None]]:
     """Each turn's words, its task, and how long after the interviewer it began."""
     middles = [(other.start + other.end) / 2 for other in others]
-    borders = sorted(time for task in tasks for time in (task.start, task.end))
+    borders = sorted([*breaks, *(time for task in tasks for time in (task.start, task.end))])
 
     def place(word: Word) -> tuple[int, int]:
         middle = (word.start + word.end) / 2
@@ -67,7 +122,9 @@ def _turns(
     answered = 0
     for (asked, _), group in groupby(words, key=place):
         turn = list(group)
-        middle = (turn[0].start + turn[0].end) / 2
-        task = next((task.name for task in tasks if task.start < middle <= task.end), None)
-        yield turn, task, turn[0].start - others[asked - 1].end if asked > answered else None
+        direct = asked > answered and bisect_left(breaks, middles[asked - 1]) == bisect_left(
+            breaks, turn[0].start
+        )
+        latency = round(turn[0].start - others[asked - 1].end, 6) if direct else None
+        yield turn, _task_at(turn[0], tasks), latency
         answered = asked

@@ -1,96 +1,176 @@
-"""The recordings that a call's inputs name, each with an id of its own."""
+"""The recordings that a call's inputs name."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+import posixpath
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from speechmarkers import storage
+from speechmarkers.corpora import aphasiabank
+from speechmarkers.corpora.chat import is_chat
+from speechmarkers.corpora.europarl import read_europarl
 from speechmarkers.corpora.grid import SHEET_SUFFIXES
+from speechmarkers.corpora.ids import with_ids
+from speechmarkers.corpora.pairs import is_media, stem, with_media
 from speechmarkers.corpora.sheet import read_sheet
+from speechmarkers.corpora.turns import TURNS_SUFFIXES
 from speechmarkers.errors import UsageError
 from speechmarkers.records import Recording
+from speechmarkers.storage import Files
 
-_AUDIO = ".wav .flac .mp3 .m4a .ogg .aac .aif .aiff .amr .oga .opus .wma"
-_VIDEO = ".mp4 .avi .m4v .mkv .mov .mpg .webm .3gp"
-MEDIA_SUFFIXES = frozenset(f"{_AUDIO} {_VIDEO}".split())
-
-
-def find_recordings(inputs: Iterable[str | Path], channel: int | None = None) -> list[Recording]:
-    """`channel` is for the recordings whose sheet names none."""
-    # Each recording comes with the ids that it could have, the shortest first.
-    found: dict[tuple[str, str, int | None], tuple[Recording, list[str]]] = {}
-    for given in map(Path, inputs):
-        root = Path(os.path.abspath(given.expanduser()))  # noqa: PTH100 - a link keeps its own name
-        for recording in _read(given, root):
-            path = recording.path and os.path.normpath(recording.path)
-            recording = replace(recording, path=path, channel=recording.channel or channel)
-            base = root if root.is_dir() else root.parent
-            key = (recording.id, path, recording.channel)
-            if key not in found or recording.labels or recording.speaker or recording.tasks:
-                found[key] = (recording, [recording.id] if recording.id else _ids(recording, base))
-    # A file that a sheet describes isn't analysed again for lying in a folder that is named too.
-    described = {path for given_id, path, _ in found if given_id}
-    return _distinct(
-        [entry for (given_id, path, _), entry in found.items() if given_id or path not in described]
-    )
+NOT_INPUT = "speechmarkers.txt"
+"""A folder that holds this file is our output, and is passed over."""
 
 
-def _read(given: Path, root: Path) -> list[Recording]:
-    if not root.exists():
-        raise UsageError(f"{given}: no such file or folder")
-    try:
-        if root.is_dir():
-            if not (recordings := [Recording("", str(file)) for file in _media(root, set())]):
-                raise UsageError(f"{given}: no audio or video file in this folder")
-            return recordings
-        return read_sheet(root) if root.suffix.lower() in SHEET_SUFFIXES else [Recording("", str(root))]
-    except OSError as error:
-        raise UsageError(f"{error.filename or given}: {error.strerror}") from None
+@dataclass(frozen=True)
+class Call:
+    """Inputs, and the options that hold for those of their recordings whose sheet says nothing else."""
+
+    inputs: tuple[str, ...]
+    channel: int | None = None
+    turns: str | None = None
+    participant: str | None = None
+    participant_at: float | None = None
+    human: bool = False
 
 
-def _media(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Through links too, but not hidden files such as the `._` ones that macOS leaves."""
-    seen.add(folder.resolve())
-    for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
-        if path.is_dir():
-            if path.resolve() not in seen:
-                yield from _media(path, seen)
-        elif path.suffix.lower() in MEDIA_SUFFIXES:
-            yield path
+@dataclass
+class Listing:
+    recordings: list[Recording] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """By file, the reason."""
 
 
-def _ids(recording: Recording, base: Path) -> list[str]:
-    path = Path(recording.path)
-    depth = len(path.relative_to(base).parts) if path.is_relative_to(base) else 1
-    tails = [Path(*path.parts[-count:]) for count in range(depth, len(path.parts))]
-    return [printable(tail.with_suffix("").as_posix()) for tail in tails]
+def find_recordings(call: Call, files: Files, language: str = "en") -> Listing:
+    finder = _Finder(call, files, language)
+    for location in call.inputs:
+        try:
+            finder.add(location)
+        except OSError as error:
+            raise UsageError(f"{error.filename or location}: {error.strerror}") from None
+    entries = finder.paired()
+    if not entries:
+        why = next((f"; {path} is {reason}" for path, reason in finder.skipped.items()), "")
+        raise UsageError(f"{call.inputs[0]}: no audio or video file, or CHAT transcript, to analyse{why}")
+    recordings = aphasiabank.described(with_ids(entries), finder.workbook(entries))
+    return Listing(_with_options(recordings, call, files), finder.skipped)
 
 
-def _distinct(entries: list[tuple[Recording, list[str]]]) -> list[Recording]:
-    """Where ids clash, adds the channel or the extension if that differs, else more of the folders."""
-    files = Counter(recording.path for recording, _ in entries)
-    stems = Counter(str(Path(path).with_suffix("")) for path in files if path)
-    choices = []
-    for recording, ids in entries:
-        if not recording.id:
-            path = Path(recording.path)
-            ending = path.suffix if stems[str(path.with_suffix(""))] > 1 else ""
-            ending += f"#{recording.channel or 'all'}" if files[recording.path] > 1 else ""
-            ids = [name + ending for name in ids]
-        choices.append(ids)
-    while clashes := {name for name, count in Counter(ids[0] for ids in choices).items() if count > 1}:
-        if not any(ids[0] in clashes and len(ids) > 1 for ids in choices):
-            paths = [
-                recording.path
-                for (recording, _), ids in zip(entries, choices, strict=True)
-                if ids[0] == min(clashes)
-            ]
-            raise UsageError(f"the id {min(clashes)!r} is given to both {paths[0]} and {paths[1]}")
-        choices = [ids[1:] if ids[0] in clashes and len(ids) > 1 else ids for ids in choices]
-    return [replace(recording, id=ids[0]) for (recording, _), ids in zip(entries, choices, strict=True)]
+class _Finder:
+    def __init__(self, call: Call, files: Files, language: str) -> None:
+        self.call, self.files, self.language = call, files, language
+        self.found: dict[tuple[str, str, int | None], tuple[Recording, str]] = {}
+        """Each with the folder from which its id is counted."""
+        self.skipped: dict[str, str] = {}
+        self.media: set[str] = set()
+        self.workbooks: list[str] = []
+
+    def add(self, location: str) -> None:
+        base = posixpath.dirname(location)
+        if not self.files.stat(location):
+            base, recordings = location, self._folder(location)
+        elif aphasiabank.is_workbook(location):
+            self.workbooks.insert(0, location)
+            recordings = []
+        elif location.lower().endswith(SHEET_SUFFIXES):
+            recordings = read_sheet(location, self.files, self.call.human)
+        else:
+            recordings = [Recording("", location)]
+        for recording in recordings:
+            if is_chat(recording.path):
+                recording = replace(recording, path="", turns=recording.path, paired=True)
+                self.media.update(filter(is_media, self.files.beside(recording.file)))
+            key = (recording.id, recording.file, recording.channel or self.call.channel)
+            if key not in self.found or replace(recording, turns=None, paired=False) != Recording(
+                "", recording.path
+            ):
+                self.found[key] = (replace(recording, channel=key[2]), base)
+
+    def _folder(self, folder: str) -> list[Recording]:
+        inside = self.files.under(folder)
+        if not inside and (storage.on_s3(folder) or not Path(folder).is_dir()):
+            raise UsageError(f"{folder}: no such file or folder")
+        ours = {posixpath.dirname(path) for path in inside if path.endswith(f"/{NOT_INPUT}")} - {folder}
+        prefixes = tuple(f"{one}/" for one in ours)
+        inside = [path for path in inside if not path.startswith(prefixes)]
+        self.workbooks += filter(aphasiabank.is_workbook, inside)
+        speeches, skipped = read_europarl(inside, self.language, self.call.human)
+        self.skipped |= skipped
+        taken = {*skipped, *(speech.path for speech in speeches)}
+        rest = [path for path in inside if path not in taken and (is_media(path) or is_chat(path))]
+        if not (speeches or skipped or rest):
+            raise UsageError(f"{folder}: no audio or video file, or CHAT transcript, in this folder")
+        return speeches + [Recording("", path) for path in rest]
+
+    def paired(self) -> list[tuple[Recording, str]]:
+        # A file that a sheet describes isn't analysed again for lying in a folder that is named too.
+        described = {path for given_id, path, _ in self.found if given_id}
+        described |= {one.turns for one, _ in self.found.values() if one.turns and not one.paired}
+        entries = [
+            entry for (given_id, path, _), entry in self.found.items() if given_id or path not in described
+        ]
+        bare = {one.path for one, _ in entries if one == Recording("", one.path, channel=self.call.channel)}
+        transcripts = [one for one, _ in entries if one.paired]
+        media = self.media | {one.path for one, _ in entries if is_media(one.path)}
+        paired, used = with_media(transcripts, sorted(media), self.call.human)
+        self.skipped |= dict.fromkeys(
+            sorted(used & bare - {one.path for one in paired}), "another form of a recording that is analysed"
+        )
+        if any(aphasiabank.place_of(one.file) for one in transcripts):
+            lone = sorted(path for path in bare - used if aphasiabank.place_of(path))
+            self.skipped |= dict.fromkeys(lone, "AphasiaBank media with no transcript")
+        rest = iter(paired)
+        return [
+            (next(rest) if one.paired else one, base)
+            for one, base in entries
+            if one.paired or not (one.path in bare and (one.path in used or one.path in self.skipped))
+        ]
+
+    def workbook(self, entries: list[tuple[Recording, str]]) -> str | None:
+        """It may also lie a little above the folder that was named."""
+        folder = next((base for one, base in entries if aphasiabank.place_of(one.turns or "")), "")
+        for _ in range(3):
+            if self.workbooks or folder.count("/") < 3 * storage.on_s3(folder) or not folder:
+                break
+            try:
+                self.workbooks += filter(aphasiabank.is_workbook, self.files.beside(folder))
+            except PermissionError:
+                break
+            folder = posixpath.dirname(folder)
+        return next(iter(self.workbooks), None)
 
 
-def printable(name: str) -> str:
-    """A file name whose bytes aren't UTF-8 can't be stored as text as it is."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+def _with_options(recordings: list[Recording], call: Call, files: Files) -> list[Recording]:
+    turns = _turns_files(call.turns, files, len(recordings)) if call.turns else {}
+    found = []
+    for one in recordings:
+        if call.turns and not one.turns:
+            one = replace(one, turns=turns.get(stem(one.path).casefold()) or turns.get(""))
+        if call.human and not (one.turns or one.text) and one.path:
+            name = f"{posixpath.splitext(one.path)[0]}.cha"
+            one = replace(one, turns=name if files.stat(name) else None)
+        if (one.participant, one.participant_at) == (None, None):
+            one = replace(one, participant=call.participant, participant_at=call.participant_at)
+        if call.human and not (one.text or is_chat(one.turns)):
+            one = replace(one, problem=one.problem or "it has no CHAT file, and no `text` in the sheet")
+        found.append(
+            replace(one, human=one.human or call.human, text=None if is_chat(one.turns) else one.text)
+        )
+    return found
+
+
+def _turns_files(location: str, files: Files, count: int) -> dict[str, str]:
+    """By the recording's stem; under the empty stem, the one for all."""
+    if not files.stat(location):
+        if not (found := [path for path in files.under(location) if path.lower().endswith(TURNS_SUFFIXES)]):
+            raise UsageError(f"{location}: no such file, or no RTTM, TextGrid or CHAT file in this folder")
+        by_stem = {stem(path).casefold(): path for path in found}
+        if twice := next((path for path in found if by_stem[stem(path).casefold()] != path), None):
+            raise UsageError(f"{twice}: another turns file has the same name; a sheet can say which is whose")
+        return by_stem
+    if not location.lower().endswith(TURNS_SUFFIXES):
+        raise UsageError(f"{location}: a turns file ends in .rttm, .TextGrid or .cha")
+    if count > 1 and not location.lower().endswith(".rttm"):
+        raise UsageError(
+            f"{location}: it is for one recording, and {count} are named; name a folder of turns files"
+        )
+    return {"": location}

@@ -1,18 +1,31 @@
 """A clinic's own sheet: a row a recording, or a row a task of one."""
 
 import math
+import posixpath
 import re
 import unicodedata
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
+from typing import Any
 
 from speechmarkers.corpora.grid import read_grid
+from speechmarkers.corpora.turns import TURNS_SUFFIXES
 from speechmarkers.errors import UsageError
 from speechmarkers.records import Label, Recording, Task
+from speechmarkers.storage import Files, locate
 
-_NOT_LABELS = ("file", "id", "speaker", "channel", "task", "start", "end")
+_NOT_LABELS = (
+    "file",
+    "id",
+    "speaker",
+    "channel",
+    "task",
+    "start",
+    "end",
+    "participant_at",
+    "participant_voice",
+)
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+([eE][-+][0-9]{1,2})?)?")
 _NO_VALUE = {"", "na", "n/a", "nan", "-", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 _CHANNELS = {"left": 1, "l": 1, "right": 2, "r": 2}
@@ -20,38 +33,79 @@ _CHANNELS = {"left": 1, "l": 1, "right": 2, "r": 2}
 Row = dict[str, str]
 
 
-def read_sheet(path: Path) -> list[Recording]:
-    """A recording's id is empty where the sheet gives none."""
-    rows = read_grid(path, key="file")
+def read_sheet(path: str, files: Files, human: bool = False) -> list[Recording]:
+    """A recording's id is empty where the sheet gives none. With `human`, its `text` is the transcript."""
+    rows = {
+        line: {
+            re.sub(r"^participant[ -](at|voice)$", r"participant_\1", name): cell
+            for name, cell in row.items()
+        }
+        for line, row in read_grid(path, "file").items()
+    }
     if not rows:
         raise UsageError(f"{path}: it lists no recording")
-    columns = {name: {line: row[name] for line, row in rows.items()} for name in next(iter(rows.values()))}
-    labels = {name: _labels(path, name, cells) for name, cells in columns.items() if name not in _NOT_LABELS}
+    columns = _columns(rows)
+    # A column `turns` that holds only numbers is a count, and so a label.
+    has_turns = not all(_NUMBER.fullmatch(cell) for cell in columns.get("turns", {}).values() if cell)
+    others = {*_NOT_LABELS, *["turns"] * has_turns}
+    labels = {name: _labels(path, name, cells) for name, cells in columns.items() if name not in others}
     speakers = _one_spelling(columns.get("speaker", {}))
     tasks = _one_spelling(columns.get("task", {}))
     found: dict[tuple[str, str, int | None], Recording] = {}
     for line, row in rows.items():
         place = f"{path}, line {line}"
         recording = Recording(
-            id=row.get("id") or ("" if row["file"] else f"{path.name}, line {line}"),
-            path=_file(path.parent, row["file"]),
+            id=row.get("id") or ("" if row["file"] else f"{posixpath.basename(path)}, line {line}"),
+            path=_file(path, row["file"], files),
             speaker=speakers.get(line),
             channel=_channel(place, row.get("channel", "")),
             tasks=_tasks(place, tasks.get(line), row),
             labels={name: values[line] for name, values in labels.items()},
+            turns=_turns(place, _file(path, row["turns"], files)) if has_turns else None,
+            participant=row.get("participant_voice") or None,
+            participant_at=_seconds(place, at) if (at := row.get("participant_at")) else None,
+            text=row.get("text") or None if human else None,
         )
         key = (recording.id, recording.path, recording.channel)
         found[key] = _joined(place, found[key], recording) if key in found else recording
     return list(found.values())
 
 
-def _file(folder: Path, typed: str) -> str:
+def read_labels(path: str) -> tuple[str, dict[str, dict[str, Label]]]:
+    """A sheet of labels alone: the column that says whose they are, and the labels by its value."""
+    rows = read_grid(path, "id", "speaker")
+    columns = _columns(rows) if rows else {"id": {}}
+    key = "id" if "id" in columns else "speaker"
+    labels = {name: _labels(path, name, cells) for name, cells in columns.items() if name not in _NOT_LABELS}
+    if key == "id" and "speaker" in columns:
+        speakers = _one_spelling(columns["speaker"])
+        labels["speaker"] = {line: speakers.get(line) for line in rows}
+    found: dict[str, dict[str, Label]] = {}
+    for line, name in columns[key].items():
+        row = {label: values[line] for label, values in labels.items()}
+        if not name or found.setdefault(name, row) != row:
+            cause = f"{name!r} is listed again with other labels" if name else f"it has no `{key}`"
+            raise UsageError(f"{path}, line {line}: {cause}")
+    return key, found
+
+
+def _columns(rows: dict[int, Row]) -> dict[str, dict[int, str]]:
+    return {name: {line: row[name] for line, row in rows.items()} for name in next(iter(rows.values()))}
+
+
+def _file(sheet: str, typed: str, files: Files) -> str:
     """As typed, or else as it would be typed on this system: its slashes, its way of storing accents."""
     if not typed:
         return ""
     forms = [typed, *(unicodedata.normalize(form, typed.replace("\\", "/")) for form in ("NFC", "NFD"))]
-    paths = [folder / Path(form).expanduser() for form in forms]
-    return str(next((path for path in paths if path.exists()), paths[0]))
+    paths = [locate(form, posixpath.dirname(sheet)) for form in dict.fromkeys(forms)]
+    return next((path for path in paths if len(paths) == 1 or files.stat(path)), paths[0])
+
+
+def _turns(place: str, file: str) -> str | None:
+    if file and not file.lower().endswith(TURNS_SUFFIXES):
+        raise UsageError(f"{place}: a `turns` file ends in .rttm, .TextGrid or .cha")
+    return file or None
 
 
 def _joined(place: str, earlier: Recording, row: Recording) -> Recording:
@@ -70,9 +124,15 @@ def _joined(place: str, earlier: Recording, row: Recording) -> Recording:
                     f"{place}: the file is listed again with another `{name}`; give each row an `id`"
                 )
             labels[name] = f"{labels[name]}; {value}"
-    if len({earlier.speaker, row.speaker} - {None}) > 1:
-        raise UsageError(f"{place}: the file is listed again with another `speaker`")
-    return replace(earlier, speaker=earlier.speaker or row.speaker, tasks=tuple(tasks), labels=labels)
+    shared: dict[str, Any] = {}
+    for name in ("speaker", "turns", "participant", "participant_at"):
+        values = {getattr(earlier, name), getattr(row, name)} - {None}
+        if len(values) > 1:
+            raise UsageError(f"{place}: the file is listed again with another `{name}`")
+        shared[name] = next(iter(values), None)
+    first, second = (earlier, row) if not row.tasks or tasks[-1] in row.tasks else (row, earlier)
+    text = " ".join(dict.fromkeys(filter(None, [first.text, second.text]))) or None
+    return replace(earlier, tasks=tuple(tasks), labels=labels, text=text, **shared)
 
 
 def _channel(place: str, cell: str) -> int | None:
@@ -107,7 +167,7 @@ def _seconds(place: str, cell: str) -> float:
     return sum(part * 60**power for power, part in enumerate(reversed(parts)))
 
 
-def _labels(path: Path, name: str, cells: dict[int, str]) -> dict[int, Label]:
+def _labels(path: str, name: str, cells: dict[int, str]) -> dict[int, Label]:
     """Numbers if the whole column is numbers, else text."""
     given = {line: cell for line, cell in cells.items() if cell.casefold() not in _NO_VALUE}
     if not all(_NUMBER.fullmatch(cell) for cell in given.values()):

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from speechmarkers.config import Runner
-from speechmarkers.jobs.analyze import Run, analyze
+from speechmarkers.jobs.analyze import analyze
+from speechmarkers.pipeline.result import Run
 
 SAMPLE = Path(__file__).parents[1] / "data" / "synthetic-sample.flac"
 

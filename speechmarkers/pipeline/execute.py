@@ -1,18 +1,15 @@
-"""Takes jobs through the stages, in three phases: survey, speech a span at a time, and text."""
+"""Takes jobs through phases of stages, on either runner."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import groupby
 
 from speechmarkers.config import Runner
-from speechmarkers.pipeline.local_runner import run_locally
+from speechmarkers.pipeline.job import Job
+from speechmarkers.pipeline.local_runner import LocalRunner
 from speechmarkers.pipeline.progress import Progress
-from speechmarkers.pipeline.ray_runner import run_on_ray
-from speechmarkers.pipeline.ray_session import ray_session
-from speechmarkers.pipeline.stages import SURVEY, Context, Stage
-from speechmarkers.pipeline.work import Job, Outcome
+from speechmarkers.pipeline.ray_runner import RayRunner
+from speechmarkers.pipeline.stages import Context, Stage
+from speechmarkers.pipeline.work import Outcome
 
 
 @dataclass
@@ -25,56 +22,44 @@ class Tally:
     audio_seconds: float = 0
 
 
-def execute(
-    jobs: list[Job], stages: list[Stage], context: Context, runner: Runner, show_progress: bool
-) -> dict[str, Tally]:
-    """Leaves each job either with every stage's result in the store, or with an error."""
-    tallies: dict[str, Tally] = defaultdict(Tally)
-    with ExitStack() as stack:
-        started: list[Callable[[list[Stage], list[Job], Context], Iterator[Outcome]]] = []
+class Executor:
+    def __init__(self, context: Context, runner: Runner, show_progress: bool) -> None:
+        self.context, self.show_progress = context, show_progress
+        self.runner = RayRunner(show_progress) if runner == "ray" else LocalRunner()
+        self.tallies: dict[str, Tally] = defaultdict(Tally)
 
-        def run(phase: list[Stage], progress: Progress) -> None:
-            if not (todo := {job.recording.id: job for job in jobs if any(map(job.pending, phase))}):
-                return
-            if not started:
-                if runner == "ray":
-                    stack.enter_context(ray_session())
-                started.append(run_on_ray if runner == "ray" else run_locally)
-            by_name = {stage.name: stage for stage in phase}
-            for outcome in started[0](phase, list(todo.values()), context):
-                job, stage = todo[outcome.id], by_name[outcome.stage]
-                _note(outcome, job, stage, tallies[stage.name])
-                progress.advance(job)
-
+    def __call__(self, title: str, jobs: list[Job], phases: list[list[Stage]]) -> None:
+        """Leaves each job either with these stages' results in the store, or with an error."""
+        stages = {stage.name: stage for phase in phases for stage in phase}
+        distinct = {job.id: job for job in reversed(jobs)}
+        for job in distinct.values():
+            for role in (role for role in job.route if not job.error and _verdict(job, role) in job.stored):
+                job.error = job.shelf.get(_verdict(job, role), str)
+        with Progress(title, list(distinct.values()), list(stages.values()), self.show_progress) as progress:
+            for phase in phases:
+                todo = [job for job in reversed(distinct.values()) if any(map(job.pending, phase))]
+                for outcome in self.runner.run(phase, todo, self.context) if todo else ():
+                    self._note(outcome, job := distinct[outcome.job], stages[outcome.stage])
+                    progress.advance(job)
         for job in jobs:
-            if not job.error and _verdict(job) in job.stored:
-                job.error = job.shelf.get(_verdict(job), str)
-        with Progress("Checking files", jobs, [SURVEY], show_progress) as progress:
-            run([SURVEY], progress)
-        for job in jobs:
-            try:
-                job.survey = None if job.error else job.shelf.get(job.name(SURVEY), SURVEY.output)
-            except OSError as error:
-                job.error = str(error)
-        with Progress("Analysing", jobs, stages[1:], show_progress) as progress:
-            for _, phase in groupby(stages[1:], key=lambda stage: stage.per_span):
-                run(list(phase), progress)
-    return dict(tallies)
+            job.error = job.error or distinct[job.id].error
+
+    def _note(self, outcome: Outcome, job: Job, stage: Stage) -> None:
+        tally, name = self.tallies[stage.name], job.name(stage.role, outcome.part)
+        if name in job.stored:
+            return
+        tally.seconds += outcome.elapsed
+        if outcome.error:
+            tally.failed += 1
+            job.error = job.error or outcome.error
+            if outcome.lasting:
+                job.shelf.put(_verdict(job, stage.role), outcome.error)
+        else:
+            tally.done += 1
+            tally.audio_seconds += job.parts(stage)[outcome.part]
+            job.stored.add(name)
 
 
-def _verdict(job: Job) -> str:
-    """The name under which a bad file's cause is kept."""
-    return f"{job.name(SURVEY)}-refused"
-
-
-def _note(outcome: Outcome, job: Job, stage: Stage, tally: Tally) -> None:
-    tally.seconds += outcome.elapsed
-    if outcome.error:
-        tally.failed += 1
-        job.error = job.error or outcome.error
-        if outcome.lasting:
-            job.shelf.put(_verdict(job), outcome.error)
-    else:
-        tally.done += 1
-        tally.audio_seconds += job.parts(stage)[outcome.part]
-        job.stored.add(job.name(stage, outcome.part))
+def _verdict(job: Job, role: str) -> str:
+    """The name under which a bad input's cause is kept."""
+    return f"{job.name(role)}-refused"

@@ -4,8 +4,8 @@ import sys
 
 from tqdm import tqdm
 
+from speechmarkers.pipeline.job import Job
 from speechmarkers.pipeline.stages import Stage
-from speechmarkers.pipeline.work import Job
 
 _FORMAT = "{desc} {percentage:3.0f}%|{bar}| {unit}, {remaining} left"
 
@@ -19,9 +19,12 @@ class Progress:
 
     def __init__(self, title: str, jobs: list[Job], stages: list[Stage], shown: bool) -> None:
         self.stages = stages
-        self.left = {job.recording.id: self._left(job) for job in jobs}
-        todo = [job for job in jobs if self.left[job.recording.id]]
-        self.files, self.audio = len(todo), sum(job.survey.seconds for job in todo if job.survey)
+        self.left = {job.id: self._left(job) for job in jobs}
+        todo = [job for job in jobs if self.left[job.id]]
+        self.files, self.audio = (
+            len(todo),
+            sum({job.shelf: job.survey.seconds for job in todo if job.survey}.values()),
+        )
         self.total = sum(self.left.values())
         self.bar = tqdm(
             desc=title,
@@ -44,9 +47,9 @@ class Progress:
 
     def advance(self, job: Job) -> None:
         left = self._left(job)
-        step = min(self.left[job.recording.id] - left, self.total - self.bar.n)
-        self.left[job.recording.id] = left
-        self.bar.unit = self._done((self.bar.n + step) / self.total)
+        step = min(self.left[job.id] - left, self.total - self.bar.n)
+        self.left[job.id] = left
+        self.bar.unit = self._done((self.bar.n + step) / (self.total or 1))
         self.bar.update(step)
 
     def _left(self, job: Job) -> float:

@@ -1,117 +1,257 @@
-"""The Ray Data runner: an actor pool for each model, and CPU tasks for everything else.
-
-The pools take turns, each with all of the cluster's GPUs or cores, so none can starve another.
-"""
+"""The Ray Data runner: an actor pool for each model, and CPU tasks for everything else."""
 
 import pickle
+import sys
+import time
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from typing import Any
 
-from speechmarkers.errors import UsageError
-from speechmarkers.pipeline.stages import Context, Stage, stages
-from speechmarkers.pipeline.work import Job, Outcome, Worker, steps
+from speechmarkers.errors import StorageDown, UsageError
+from speechmarkers.pipeline.job import Job
+from speechmarkers.pipeline.ledger import TRIES, Ledger
+from speechmarkers.pipeline.pools import Cluster, Pool, plan_pools
+from speechmarkers.pipeline.ray_session import cluster, ray_session
+from speechmarkers.pipeline.stages import AUDIO, Context, Stage, stages
+from speechmarkers.pipeline.work import Outcome, Step, Worker, batches, steps
 
 Row = dict[str, bytes]
-_THREADS = 4
-"""A model gains little from more, so a large machine gets more actors instead."""
-_MOST_BLOCKS = 2000
-_TASK = {"num_cpus": 0.5, "max_retries": 2}
+"""Holds a batch of steps, or the error that ends the call: as a value, it arrives with its own message."""
+_FATAL = (UsageError, StorageDown)
+_TASK = {"num_cpus": 0.5, "max_retries": 50}
+_MOST_JOBS, _MOST_SECONDS = 32, 480
+"""In a batch."""
 
 
-@dataclass(frozen=True)
-class Pool:
-    actors: int
-    threads: int
-    gpus: int
+class RayRunner:
+    """Ray starts with the first work that there is."""
 
+    name = "ray"
 
-def size_pool(nodes: list[dict[str, float]], use_gpus: bool, work: int) -> Pool:
-    """An actor for each GPU, or else for each few cores; never more actors than pieces of work."""
-    with_gpus = [node for node in nodes if use_gpus and node.get("GPU") and node.get("CPU")]
-    if with_gpus:
-        threads = min(_THREADS, *(int(node["CPU"] // node["GPU"]) for node in with_gpus))
-        return Pool(min(work, int(sum(node["GPU"] for node in with_gpus))), threads, 1)
-    cores = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1] or [1]
-    threads = min(cores) // max(min(cores) // _THREADS, 1)
-    return Pool(min(work, sum(count // threads for count in cores)), threads, 0)
+    def __init__(self, show_plan: bool) -> None:
+        self.show_plan = show_plan
+        self.stack = ExitStack()
+        self.plan: list[str] = []
 
+    @cached_property
+    def ray(self) -> Any:
+        self.stack.enter_context(ray_session())
+        import ray.data
 
-def run_on_ray(phase: list[Stage], jobs: list[Job], context: Context) -> Iterator[Outcome]:
-    """Ray must have been started. Jobs are updated from the outcomes, so each turn sees the last one's."""
-    from ray.exceptions import RayError
+        settings = ray.data.DataContext.get_current()
+        settings.enable_progress_bars = settings.print_on_execution_start = False
+        # With one batch to a block, a long recording's spans are shared between the actors.
+        settings.target_max_block_size = 2**16
+        # Ray 2.61 has no other way to limit retries.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        return ray
 
-    try:
-        for group in _turns(phase):
-            if todo := [job for job in jobs if any(job.pending(stage) for stage in group)]:
-                for row in _dataset(group, todo, context).iter_rows():
-                    if isinstance(outcomes := pickle.loads(row["step"]), UsageError):
+    @cached_property
+    def ledger(self) -> Any:
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        here = NodeAffinitySchedulingStrategy(self.ray.get_runtime_context().get_node_id(), soft=False)
+        options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": -1, "scheduling_strategy": here}
+        ledger = self.ray.remote(Ledger).options(**options).remote()
+        self.stack.callback(self.ray.kill, ledger)
+        return ledger
+
+    @cached_property
+    def counters(self) -> dict[str, Any]:
+        from ray.util.metrics import Counter
+
+        about = {"seconds": "Time worked", "audio_seconds": "Audio done", "failures": "Steps that failed"}
+        return {
+            name: Counter(f"speechmarkers_{name}", text, tag_keys=("stage",)) for name, text in about.items()
+        }
+
+    def run(self, phase: list[Stage], jobs: list[Job], context: Context) -> Iterator[Outcome]:
+        """The caller updates the jobs from the outcomes, so that each turn sees the last one's."""
+        by_id, by_name = {job.id: job for job in jobs}, {stage.name: stage for stage in phase}
+        for outcome in self._until_done(phase, jobs, context):
+            seconds = by_id[outcome.job].parts(by_name[outcome.stage])[outcome.part]
+            counts = {"seconds": outcome.elapsed} | (
+                {"failures": 1} if outcome.error else {"audio_seconds": seconds}
+            )
+            for name, count in counts.items():
+                if count > 0:
+                    self.counters[name].inc(count, {"stage": outcome.stage})
+            yield outcome
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        if not (items := list(items)):
+            return
+        task = self.ray.remote(_call).options(num_cpus=0.5, max_retries=TRIES)
+        for future in [task.remote(function, item) for item in items]:
+            try:
+                result = self.ray.get(future)
+            except self.ray.exceptions.RayError as error:
+                raise _lost(error) from error
+            if isinstance(result, Exception):
+                raise result
+            yield result
+
+    def close(self) -> None:
+        self.stack.close()
+
+    def _until_done(self, phase: list[Stage], jobs: list[Job], context: Context) -> Iterator[Outcome]:
+        """Ray mends most faults by itself. After any other, what is left is planned for what is left."""
+        failures = 0
+        while any(
+            (work := {stage.name: sum(len(job.pending(stage)) for job in jobs) for stage in phase}).values()
+        ):
+            self.ray  # noqa: B018
+            turns = plan_pools(work, phase, nodes := cluster(), context.config)
+            later = [pool.models[0] for turn in turns[1:] for pool in turn]
+            group = phase[: next((at for at, stage in enumerate(phase) if stage.name in later), None)]
+            group = [stage for stage in group if work[stage.name]]
+            pools = [
+                replace(
+                    pool, models=tuple(name for name in pool.models if name in {one.name for one in group})
+                )
+                for pool in turns[0]
+            ]
+            self._announce(pools)
+            try:
+                for row in self._dataset(group, pools, jobs, context, nodes).iter_rows():
+                    if isinstance(outcomes := pickle.loads(row["batch"]), Exception):
                         raise outcomes
                     yield from outcomes
-    except RayError as error:
-        cause = str(error).strip().splitlines()[-1]
-        raise OSError(
-            f"a Ray worker failed; finished work is kept, so run again to resume: {cause}"
-        ) from error
+                self.ledger.take.remote()
+            except self.ray.exceptions.RayError as error:
+                finished = self.ray.get(self.ledger.take.remote())
+                failures = 1 if finished else failures + 1
+                if failures > TRIES:
+                    raise _lost(error) from error
+                yield from finished
+                time.sleep(5)
 
+    def _announce(self, pools: list[Pool]) -> None:
+        for line in (str(pool) for pool in pools if str(pool) not in self.plan):
+            self.plan.append(line)
+            if self.show_plan:
+                print(f"Pool for {line}", file=sys.stderr)
 
-def _turns(phase: list[Stage]) -> list[list[Stage]]:
-    """Runs of stages with at most one model in each."""
-    groups: list[list[Stage]] = [[]]
-    for stage in phase:
-        if stage.has_model and any(earlier.has_model for earlier in groups[-1]):
-            groups.append([])
-        groups[-1].append(stage)
-    return groups
-
-
-def _dataset(group: list[Stage], jobs: list[Job], context: Context) -> Any:
-    import ray.data
-
-    settings = ray.data.DataContext.get_current()
-    settings.enable_progress_bars = settings.print_on_execution_start = False
-    # A span is 19 MB: with one to a block, a long recording is shared between the actors.
-    settings.target_max_block_size = 16 * 2**20
-    # Ray 2.61 has no other way to limit retries.
-    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-    rows = [{"step": pickle.dumps(job)} for job in jobs]
-    dataset = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MOST_BLOCKS))
-    dataset = dataset.flat_map(_decode, fn_args=([stage.name for stage in group], context), **_TASK)
-    for stage in group:
-        if not (work := sum(len(job.pending(stage)) for job in jobs)):
-            continue
-        if not stage.has_model:
-            dataset = dataset.map(_task, fn_args=(stage.name, pickle.dumps(context)), **_TASK)
-            continue
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        pool = size_pool(nodes, context.config.device != "cpu" and stage.name != "vectors", work)
-        dataset = dataset.map(
-            _Actor,
-            fn_constructor_args=(stage.name, replace(context, threads=max(pool.threads, 1))),
-            compute=ray.data.ActorPoolStrategy(size=pool.actors),
-            # Half of what it uses: a pool that held every core would leave none to decode for it.
-            num_cpus=pool.threads / 2,
-            num_gpus=pool.gpus,
-            # By default Ray would try a recording that kills its worker for ever.
-            max_restarts=0,
+    def _dataset(
+        self, group: list[Stage], pools: list[Pool], jobs: list[Job], context: Context, nodes: Cluster
+    ) -> Any:
+        takers = max(
+            [pool.most for pool in pools] or [int(sum(node.get("CPU", 0) for node in nodes.largest))]
         )
-    return dataset.map(_outcomes, **_TASK)
+        dealt, seconds = _deal([job for job in jobs if any(map(job.pending, group))], group, max(takers, 1))
+        rows = [{"batch": pickle.dumps(some)} for some in dealt]
+        dataset = self.ray.data.from_items(rows, override_num_blocks=len(rows))
+        dataset = dataset.flat_map(
+            _decode, fn_args=([stage.name for stage in group], context, seconds), **_TASK
+        )
+        waiting: list[str] = []
+        for stage in [*group, None]:
+            if stage and not stage.has_model:
+                waiting.append(stage.name)
+                continue
+            if waiting:
+                dataset = dataset.map(_task, fn_args=(waiting, pickle.dumps(context), self.ledger), **_TASK)
+                waiting = []
+            for pool in (pool for pool in pools if stage and pool.models[0] == stage.name):
+                dataset = dataset.map(
+                    _Actor,
+                    fn_constructor_args=(pool, replace(context, threads=pool.threads), self.ledger),
+                    compute=self.ray.data.ActorPoolStrategy(
+                        min_size=pool.actors, max_size=pool.most, max_tasks_in_flight_per_actor=2
+                    ),
+                    num_cpus=pool.reserved_cpus,
+                    num_gpus=pool.gpus,
+                )
+        return dataset.map(_outcomes, **_TASK)
 
 
-def _decode(row: Row, names: list[str], context: Context) -> Iterator[Row]:
-    group = [stage for stage in stages(context.config) if stage.name in names]
-    return ({"step": pickle.dumps(step)} for step in steps(pickle.loads(row["step"]), group))
+def _deal(jobs: list[Job], group: list[Stage], takers: int) -> tuple[list[list[Job]], float]:
+    """Lots of jobs, and the seconds of audio in a batch. The longest go first, so as not to end alone."""
+    left = {
+        job.id: max(sum(job.parts(stage)[part] for part in job.pending(stage)) for stage in group)
+        for job in jobs
+    }
+    seconds = min(_MOST_SECONDS, sum(left.values()) / (8 * takers))
+    most = min(_MOST_JOBS, len(jobs) // (2 * takers) + 1)
+    hears = any(AUDIO in stage.inputs for stage in group)
+    lots: list[list[Job]] = [[]]
+    for job in sorted(jobs, key=lambda job: -left[job.id]):
+        if len(lots[-1]) == most or sum(left[one.id] for one in lots[-1]) > (
+            seconds if hears else 8 * _MOST_SECONDS
+        ):
+            lots.append([])
+        lots[-1].append(job)
+    return lots, seconds
 
 
-def _apply(worker: Worker, row: Row) -> Row:
-    """A wrong model travels down as a value, so that the driver gets its message and not a traceback."""
-    step = pickle.loads(row["step"])
+def _lost(error: Exception) -> OSError:
+    return OSError(
+        f"Ray's workers keep failing ({type(error).__name__}); finished work is kept, so run again to resume"
+    )
+
+
+def _call(function: Callable[[Any], Any], item: Any) -> Any:
     try:
-        return row if isinstance(step, UsageError) else {"step": pickle.dumps(worker(step))}
-    except UsageError as error:
-        return {"step": pickle.dumps(error)}
+        return function(item)
+    except (*_FATAL, OSError) as error:
+        return error
+
+
+def _decode(row: Row, names: list[str], context: Context, seconds: float) -> Iterator[Row]:
+    group = [stages(context.config)[name] for name in names]
+    found = (step for job in pickle.loads(row["batch"]) for step in steps(job, group))
+    try:
+        yield from ({"batch": pickle.dumps(batch)} for batch in batches(found, seconds or 1, _MOST_JOBS))
+    except _FATAL as error:
+        yield {"batch": pickle.dumps(error)}
+
+
+def _apply(workers: list[Worker], row: Row, ledger: Any, peers: int = 0) -> Row:
+    if isinstance(batch := pickle.loads(row["batch"]), Exception):
+        return row
+    try:
+        for worker in workers:
+            todo = {
+                f"{step.job.id} {worker.stage.name} {step.part}": step
+                for step in batch
+                if step.needs(worker.stage)
+            }
+            if todo and worker.function is None:
+                _load(worker, ledger, peers)
+            _under_guard(worker, todo, ledger)
+    except _FATAL as error:
+        return {"batch": pickle.dumps(error)}
+    return {"batch": pickle.dumps(batch)}
+
+
+def _load(worker: Worker, ledger: Any, peers: int) -> None:
+    import ray
+
+    if peers and ray.get(ledger.loading.remote(worker.stage.name, 1)) > peers + TRIES:
+        raise UsageError(
+            f"workers die as they load the {worker.stage.name} model; do they have enough memory?"
+        )
+    worker.load()
+    ledger.loading.remote(worker.stage.name, -bool(peers))
+
+
+def _under_guard(worker: Worker, todo: dict[str, Step], ledger: Any) -> None:
+    import ray
+
+    while todo:
+        known, now, spent = ray.get(ledger.begin.remote(list(todo)))
+        for name, outcome in known.items():
+            todo.pop(name).outcomes.append(outcome)
+        for name in spent:
+            todo.pop(name).note(
+                worker.stage.name, error=f"{worker.stage.name} failed: its worker died {TRIES} times"
+            )
+        taken = {name: todo.pop(name) for name in now}
+        worker(list(taken.values()))
+        ray.get(ledger.end.remote({name: step.outcomes[-1] for name, step in taken.items()}))
 
 
 @lru_cache(maxsize=16)
@@ -119,19 +259,21 @@ def _worker(name: str, context: bytes) -> Worker:
     return Worker(name, pickle.loads(context))
 
 
-def _task(row: Row, name: str, context: bytes) -> Row:
-    return _apply(_worker(name, context), row)
+def _task(row: Row, names: list[str], context: bytes, ledger: Any) -> Row:
+    return _apply([_worker(name, context) for name in names], row, ledger)
 
 
 class _Actor:
-    def __init__(self, name: str, context: Context) -> None:
-        self.worker = Worker(name, context)
+    def __init__(self, pool: Pool, context: Context, ledger: Any) -> None:
+        self.workers = [Worker(name, context) for name in pool.models]
+        self.ledger, self.peers = ledger, pool.most
 
     def __call__(self, row: Row) -> Row:
-        return _apply(self.worker, row)
+        return _apply(self.workers, row, self.ledger, self.peers)
 
 
 def _outcomes(row: Row) -> Row:
     """The audio stops here, and doesn't reach the driver."""
-    step = pickle.loads(row["step"])
-    return row if isinstance(step, UsageError) else {"step": pickle.dumps(step.outcomes)}
+    if isinstance(batch := pickle.loads(row["batch"]), Exception):
+        return row
+    return {"batch": pickle.dumps([outcome for step in batch for outcome in step.outcomes])}

@@ -12,12 +12,15 @@ from pathlib import Path
 
 from speechmarkers.actors.hub import cache_folder
 from speechmarkers.errors import UsageError
+from speechmarkers.pipeline.pools import Cluster
 
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Under `uv run`, Ray would upload the working folder, recordings included.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
+_UNBOUNDED = 64
+"""Nodes to plan for in a group that has no limit."""
 
 
 def in_ray_job() -> bool:
@@ -37,6 +40,24 @@ def ray_session() -> Iterator[None]:
             _embedded(Path(home)),
         ):
             yield
+
+
+def cluster() -> Cluster:
+    import ray
+    from ray._private.state import state
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    groups = getattr(state.get_cluster_config(), "node_group_configs", [])
+    possible = [
+        dict(group.resources)
+        for group in groups
+        for _ in range(group.max_count if group.max_count >= 0 else _UNBOUNDED)
+    ]
+    grows = any(
+        sum(node.get(kind, 0) for node in possible) > sum(node.get(kind, 0) for node in nodes)
+        for kind in ("CPU", "GPU")
+    )
+    return Cluster(nodes, possible if grows else nodes)
 
 
 def _started_by_hand() -> str | None:
@@ -66,6 +87,9 @@ def _embedded(home: Path) -> Iterator[None]:
         "HF_HUB_CACHE": constants.HF_HUB_CACHE,
         "SPEECHMARKERS_CACHE": str(cache_folder()),
         "PYTHONUSERBASE": site.getuserbase(),
+        "AWS_CONFIG_FILE": os.environ.get("AWS_CONFIG_FILE") or str(Path.home() / ".aws/config"),
+        "AWS_SHARED_CREDENTIALS_FILE": os.environ.get("AWS_SHARED_CREDENTIALS_FILE")
+        or str(Path.home() / ".aws/credentials"),
         "HOME": str(home),
         "USERPROFILE": str(home),
     }

@@ -1,95 +1,112 @@
-"""A run's folder: who may write to it, which recordings it holds, and their files' digests."""
+"""A run's folder, opened for one job to change."""
 
+import errno
 import hashlib
-import json
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from speechmarkers import storage
+from speechmarkers.corpora.listing import NOT_INPUT
 from speechmarkers.errors import UsageError
-from speechmarkers.pipeline.store import atomically
+from speechmarkers.finished import Finished
+from speechmarkers.pipeline import index
+from speechmarkers.pipeline.index import Index
+from speechmarkers.pipeline.lease import held
 from speechmarkers.pipeline.tables import OUTPUTS
-from speechmarkers.records import Recording, Task
+from speechmarkers.storage import Files
 
-FORMAT = 1
+MARK = "speechmarkers wrote this folder, and takes nothing in it for a recording to analyse.\n"
 
 
 @dataclass
 class RunFolder:
-    path: Path
-    files: dict[str, tuple[int, int, str]] = field(default_factory=dict)
-    """By path: size, time of change, and the digest of the content at that time."""
-    recordings: list[Recording] = field(default_factory=list)
-    """Those that have been analysed here."""
+    path: str
+    index: Index = field(default_factory=Index)
+    files: Files = field(default_factory=Files)
+    check_lease: Callable[[], None] = lambda: None
+    saved: bytes = b""
 
     @property
-    def store(self) -> Path:
-        return self.path / "store"
+    def store(self) -> str:
+        return f"{self.path}/store"
 
-    def digest(self, path: str) -> str:
-        """Reads the file only if it is new or has changed."""
-        if not Path(path).is_file():
-            raise FileNotFoundError(2, "no such file")
-        state = Path(path).stat()
-        if self.files.get(path, ())[:2] != (state.st_size, state.st_mtime_ns):
-            with Path(path).open("rb") as content:
+    def inside(self, location: str) -> str:
+        """From the run's folder, if it lies there, so that the run can be moved."""
+        return location.removeprefix(f"{self.path}/")
+
+    def digest(self, location: str, remember: bool = True) -> str:
+        """Reads a local file only if it is new or has changed, and one on S3 never."""
+        if not (stat := self.files.stat(location)):
+            raise FileNotFoundError(errno.ENOENT, "no such file", location)
+        if (known := self.index.files.get(location)) and known[:2] == stat:
+            return known[2]
+        if storage.on_s3(location):
+            digest = hashlib.sha256(repr(tuple(stat)).encode()).hexdigest()[:32]
+        else:
+            with Path(location).open("rb") as content:
                 digest = hashlib.file_digest(content, "sha256").hexdigest()[:32]
-            self.files[path] = (state.st_size, state.st_mtime_ns, digest)
-        return self.files[path][2]
+        if remember:
+            self.index.files[location] = (*stat, digest)
+        return digest
 
-    def known_digest(self, path: str) -> str | None:
-        return self.files[path][2] if path in self.files else None
+    def known_digest(self, location: str) -> str | None:
+        return self.index.files[location][2] if location in self.index.files else None
+
+    def load(self) -> bool:
+        """False if there is no run here yet."""
+        try:
+            content = storage.read(file := f"{self.store}/index.json")
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        self.index, self.saved = index.decode(content, file), hashlib.sha256(content).digest()
+        if not self.index.settings and self.index.intakes:
+            about = Finished(self.path).about
+            self.index.settings, self.index.models = about["settings"], index.models_of(about)
+        return True
 
     def save(self) -> None:
-        index = {
-            "format": FORMAT,
-            "files": self.files,
-            "recordings": [asdict(one) for one in self.recordings],
-        }
-        with atomically(self.store / "index.json") as partial:
-            partial.write_text(json.dumps(index))
+        content = index.encode(self.index)
+        if (digest := hashlib.sha256(content).digest()) != self.saved:
+            self.check_lease()
+            storage.write(f"{self.store}/index.json", content)
+            self.saved = digest
 
-    def load(self) -> None:
-        file = self.store / "index.json"
-        try:
-            index = json.loads(file.read_text())
-            if index["format"] > FORMAT:
-                raise UsageError(f"{self.path}: this run was made by a later release; upgrade speechmarkers")
-            self.files = {path: tuple(state) for path, state in index["files"].items()}
-            self.recordings = [
-                Recording(**fields | {"tasks": tuple(Task(**task) for task in fields["tasks"])})
-                for fields in index["recordings"]
-            ]
-        except (ValueError, KeyError, TypeError):
-            raise UsageError(f"{file}: damaged; delete it, and name all of the run's inputs again") from None
+
+def read_run(given: storage.Given) -> RunFolder:
+    if not (folder := RunFolder(storage.locate(given))).load():
+        raise UsageError(f"{folder.path}: not a run; `speechmarkers analyze` makes one")
+    return folder
 
 
 @contextmanager
-def open_run(path: Path) -> Iterator[RunFolder]:
-    """Makes the folder if need be, and keeps other jobs out of it."""
-    run = RunFolder(path)
-    if not run.store.is_dir():
-        for name in OUTPUTS:
-            if (path / name).exists():
-                raise UsageError(
-                    f"{path} is not a run, and its {name} would be overwritten; choose another folder"
-                )
-    lock = FileLock(run.store / "lock")
+def open_run(given: storage.Given, create: bool = False) -> Iterator[RunFolder]:
+    """Keeps other jobs out of it."""
+    run = RunFolder(path := storage.locate(given))
+    names = {posixpath.basename(file) for file in storage.listing(path)}
+    if not (NOT_INPUT in names or run.files.stat(f"{run.store}/index.json") or Path(run.store).is_dir()):
+        if not create:
+            raise UsageError(f"{path}: not a run; `speechmarkers analyze` makes one")
+        for name in names.intersection(OUTPUTS):
+            raise UsageError(
+                f"{path} is not a run, and its {name} would be overwritten; choose another folder"
+            )
     try:
-        run.store.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise UsageError(f"{path}: another job is working on this run") from None
+        if not storage.on_s3(path):
+            Path(run.store).mkdir(parents=True, exist_ok=True)
+        if NOT_INPUT not in names:
+            storage.write(f"{path}/{NOT_INPUT}", MARK)
     except OSError as error:
         raise UsageError(f"{path}: the results can't be written here: {error.strerror}") from None
-    try:
-        if (run.store / "index.json").exists():
-            run.load()
-        for leftover in [*path.glob(".*.partial"), *run.store.glob("**/.*.partial")]:
-            leftover.unlink()
+    with held(path, run.store) as run.check_lease:
+        if not (run.load() or create):
+            raise UsageError(f"{path}: no `analyze` has got far enough here; run it again")
+        if not storage.on_s3(path):
+            for leftover in [
+                *Path(path).glob(f".*{storage.PARTIAL}"),
+                *Path(run.store).rglob(f".*{storage.PARTIAL}"),
+            ]:
+                leftover.unlink(missing_ok=True)
         yield run
-    finally:
-        lock.release()

@@ -1,54 +1,46 @@
 """Finished work: immutable objects, in a folder for each recording's content."""
 
+import hashlib
 import io
-import os
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+import posixpath
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from speechmarkers import storage
+
 _ARRAY = 1
 
 
-@contextmanager
-def atomically(target: Path) -> Iterator[Path]:
-    """Gives a path to write to. It becomes the target when the block ends well, and vanishes otherwise."""
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+def key_of(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:20]
 
 
 @dataclass(frozen=True)
 class Shelf:
     """The objects of one recording."""
 
-    folder: Path
+    folder: str
 
     def names(self) -> set[str]:
         """An empty file, which a crash of the machine can leave, is not finished work."""
-        return {file.name for file in self.folder.glob("[!.]*") if file.stat().st_size}
+        return {posixpath.basename(file) for file, stat in storage.listing(self.folder).items() if stat.size}
 
     def get(self, name: str, of_type: Any) -> Any:
         try:
-            return msgspec.msgpack.decode((self.folder / name).read_bytes(), type=of_type, ext_hook=_to_array)
+            return msgspec.msgpack.decode(
+                storage.read(f"{self.folder}/{name}"), type=of_type, ext_hook=_to_array
+            )
+        except FileNotFoundError:
+            raise OSError(f"its stored {name} is gone; run again") from None
         except msgspec.DecodeError as error:
-            (self.folder / name).unlink()
+            storage.remove([f"{self.folder}/{name}"])
             raise OSError(f"its stored {name} was damaged and has been removed; run again") from error
 
     def put(self, name: str, value: Any) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with atomically(self.folder / name) as partial:
-            partial.write_bytes(msgspec.msgpack.encode(value, enc_hook=_from_array))
+        storage.write(f"{self.folder}/{name}", msgspec.msgpack.encode(value, enc_hook=_from_array))
 
 
 def _from_array(array: np.ndarray) -> msgspec.msgpack.Ext:

@@ -1,20 +1,23 @@
-"""A run's tables, written a few recordings at a time and put in place only when all are whole."""
+"""The columns of a run's tables, and the rows that an analysis gives."""
 
-import csv
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from speechmarkers.corpora.listing import printable
-from speechmarkers.pipeline.store import atomically
-from speechmarkers.records import Analysis, Recording, Scores
+from speechmarkers import storage
+from speechmarkers.corpora.ids import printable
+from speechmarkers.pipeline.index import Summary
+from speechmarkers.records import Analysis, Scores, Timing
 from speechmarkers.scores import SCORES
 
+if TYPE_CHECKING:
+    from speechmarkers.pipeline.entries import Entry
+
+VERSION = 1
+"""Raise it when the same analysis would give other rows."""
 _TEXT, _NUMBER, _COUNT, _FLAG = pa.string(), pa.float64(), pa.int64(), pa.bool_()
 _SCORES = dict.fromkeys(SCORES, _NUMBER)
 _TIMES = {"start": _NUMBER, "end": _NUMBER}
@@ -22,9 +25,13 @@ COLUMNS: dict[str, dict[str, Any]] = {
     "recordings": {
         **dict.fromkeys(["id", "speaker", "file", "status", "error", "warning"], _TEXT),
         "duration": _NUMBER,
+        "voice": _TEXT,
+        "chosen": _FLAG,
+        "first_heard": _NUMBER,
+        "first_words": _TEXT,
         "speech_found": _FLAG,
         **dict.fromkeys(["clipping", "speech_to_noise", "untranscribed"], _NUMBER),
-        "words_dropped": _COUNT,
+        **dict.fromkeys(["words_dropped", "utterances_unusable"], _COUNT),
         "too_short": _FLAG,
         "other_language": _TEXT,
         **dict.fromkeys(["transcript_source", "clean_text", "acoustic_text", "corrected_text"], _TEXT),
@@ -37,89 +44,95 @@ COLUMNS: dict[str, dict[str, Any]] = {
         **_TIMES,
         **dict.fromkeys(["kind", "pos", "lemma"], _TEXT),
         **dict.fromkeys(["phonemes", "sentence", "turn"], _COUNT),
+        **dict.fromkeys(["written", "task"], _TEXT),
     },
     "pauses": {"id": _TEXT, **_TIMES},
     "missing": dict.fromkeys(["id", "score", "reason"], _TEXT),
 }
 OUTPUTS = [*(f"{name}.parquet" for name in COLUMNS), "scores.csv", "run.json"]
-_ROW_GROUP = 20_000
+_FIRST_WORDS = 12
+_UNCHOSEN = "This is one of several voices, and may be the interviewer's."
 
 Row = dict[str, Any]
-Result = tuple[Recording, Analysis | str]
-"""A recording with its analysis, or with the cause of its failure."""
+Labels = dict[str, tuple[str, bool]]
+"""By label: its column, renamed if one of ours has that name, and whether it holds text."""
 
 
-def write_tables(folder: Path, recordings: list[Recording], results: Iterable[Result]) -> None:
-    labels = _label_columns(recordings)
-    schemas = {name: pa.schema(columns) for name, columns in COLUMNS.items()}
-    schemas["recordings"] = pa.schema(COLUMNS["recordings"] | dict(labels.values()))
-    with ExitStack() as placed, ExitStack() as opened:
-        paths = {name: placed.enter_context(atomically(folder / f"{name}.parquet")) for name in schemas}
-        writers = {
-            name: opened.enter_context(pq.ParquetWriter(paths[name], schemas[name])) for name in schemas
-        }
-        sheet_path = placed.enter_context(atomically(folder / "scores.csv"))
-        sheet_file = opened.enter_context(sheet_path.open("w", newline="", encoding="utf-8-sig"))
-        sheet = csv.DictWriter(sheet_file, list(COLUMNS["scores"]))
-        sheet.writeheader()
-        waiting: dict[str, list[Row]] = {name: [] for name in schemas}
-
-        def flush() -> None:
-            for name, rows in waiting.items():
-                writers[name].write_table(pa.Table.from_pylist(rows, schemas[name]))
-                rows.clear()
-
-        for recording, result in results:
-            for name, row in _rows(recording, result):
-                waiting[name].append({"id": recording.id, **row})
-                if name == "scores":
-                    sheet.writerow({column: _inert(value) for column, value in waiting[name][-1].items()})
-            for label, value in recording.labels.items():
-                column, kind = labels[label]
-                waiting["recordings"][-1][column] = (
-                    str(value) if kind == _TEXT and value is not None else value
-                )
-            if sum(map(len, waiting.values())) > _ROW_GROUP:
-                flush()
-        flush()
-
-
-def _label_columns(recordings: list[Recording]) -> dict[str, tuple[str, Any]]:
-    """By label: its column, renamed if one of ours has that name, and its type."""
-    columns: dict[str, tuple[str, Any]] = {}
-    for recording in recordings:
-        for label, value in recording.labels.items():
-            name = f"sheet_{label}" if label in COLUMNS["recordings"] or label in SCORES else label
+def label_columns(entries: "list[Entry]") -> Labels:
+    columns: Labels = {}
+    for entry in entries:
+        for label, value in entry.recording.labels.items():
             if label not in columns or isinstance(value, str):
-                columns[label] = (name, _TEXT if isinstance(value, str) else _NUMBER)
+                name = f"sheet_{label}" if label in COLUMNS["recordings"] or label in SCORES else label
+                columns[label] = (name, isinstance(value, str))
     return columns
 
 
-def _inert(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else value
-    )
+def schemas(labels: Labels) -> dict[str, pa.Schema]:
+    extra = {name: _TEXT if text else _NUMBER for name, text in labels.values()}
+    return {
+        name: pa.schema(columns | (extra if name == "recordings" else {}))
+        for name, columns in COLUMNS.items()
+    }
 
 
-def _rows(recording: Recording, result: Analysis | str) -> Iterator[tuple[str, Row]]:
-    about = {"speaker": recording.speaker, "file": printable(recording.path)}
+def tabulate(entries: "list[Entry]", store: str, labels: Labels) -> tuple[dict[str, pa.Table], list[Summary]]:
+    def read(entry: "Entry") -> Analysis | str:
+        try:
+            return entry.error or entry.analysis(store)
+        except OSError as error:
+            return str(error)
+
+    types = schemas(labels)
+    tables = {name: [schema.empty_table()] for name, schema in types.items()}
+    summaries = []
+    for entry, result in zip(entries, storage.at_once(read, entries, 16), strict=True):
+        rows: dict[str, list[Row]] = defaultdict(list)
+        for name, row in _rows(entry, result):
+            rows[name].append({"id": entry.id, **row})
+        [about] = rows["recordings"]
+        for label, value in entry.recording.labels.items():
+            column, text = labels[label]
+            about[column] = str(value) if text and value is not None else value
+        for name, found in rows.items():
+            tables[name].append(pa.Table.from_pylist(found, types[name]))
+        first = (None, None) if about["chosen"] else (about.get("first_heard"), about.get("first_words"))
+        summaries.append(
+            Summary(about.get("error"), about.get("warning"), about.get("duration") or 0, *first)
+        )
+    return {name: pa.concat_tables(parts).combine_chunks() for name, parts in tables.items()}, summaries
+
+
+def _rows(entry: "Entry", result: Analysis | str) -> Iterator[tuple[str, Row]]:
+    recording, speaker = entry.recording, entry.speaker
+    about = {
+        "speaker": recording.speaker,
+        "file": printable(recording.file),
+        "voice": speaker and speaker.voice,
+        "chosen": not speaker or speaker.chosen,
+    }
     if isinstance(result, str):
-        yield "recordings", {**about, "status": "failed", "error": result}
+        yield (
+            "recordings",
+            {**about, "status": "failed", "error": f"{about['file']}: {result}".removeprefix(": ")},
+        )
         return
     heard = "".join(token.heard for sentence in result.sentences for token in sentence.tokens)
+    text = " ".join(sentence.text for sentence in result.sentences if sentence.words)
+    warnings = [_UNCHOSEN * (not about["chosen"]), result.quality.warning]
     yield (
         "recordings",
         {
             **about,
             "status": "ok",
             "duration": result.duration,
+            "first_heard": next((one.tokens[0].start for one in result.sentences if one.timing), None),
+            "first_words": " ".join((text or heard).split(maxsplit=_FIRST_WORDS)[:_FIRST_WORDS]),
             **asdict(result.quality),
-            "transcript_source": "automatic",
-            "clean_text": " ".join(sentence.text for sentence in result.sentences if sentence.words),
-            "acoustic_text": heard.strip(),
+            "warning": " ".join(filter(None, warnings)) or None,
+            "transcript_source": speaker and speaker.source,
+            "clean_text": text,
+            "acoustic_text": heard.strip() if result.duration else None,
         },
     )
     yield "scores", {"speaker": recording.speaker, **result.whole.values}
@@ -130,7 +143,8 @@ def _rows(recording: Recording, result: Analysis | str) -> Iterator[tuple[str, R
     for number, sentence in enumerate(result.sentences):
         for token in sentence.tokens:
             lexical = {"lemma": token.lemma or None, "phonemes": token.phonemes or None}
-            place = {"sentence": number, "turn": sentence.turn}
+            place = {"sentence": number, "turn": sentence.turn, "task": sentence.task}
+            place |= {} if sentence.timing >= Timing.WORDS else {"start": None, "end": None}
             yield (
                 "words",
                 {**vars(token), "heard": token.heard.strip(), "kind": token.kind.value, **lexical, **place},

@@ -1,57 +1,34 @@
-"""What there is to do for a recording, and doing one stage of it. Both runners are made of these."""
+"""Doing a stage for some spans or recordings. Both runners are made of these."""
 
-import hashlib
-import logging
+import errno
 import time
-from collections.abc import Iterator
+import traceback
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from speechmarkers import audio
+from speechmarkers import audio, storage
 from speechmarkers.actors.memory import release_freed
-from speechmarkers.errors import BadRecording, UsageError
-from speechmarkers.pipeline.stages import AUDIO, SURVEY, Context, Stage, stages
-from speechmarkers.pipeline.store import Shelf
-from speechmarkers.records import FRAMES_PER_SECOND, Recording, Span, Survey
-
-_log = logging.getLogger(__name__)
-
-
-@dataclass
-class Job:
-    recording: Recording
-    shelf: Shelf
-    keys: dict[str, str]
-    stored: set[str]
-    survey: Survey | None = None
-    error: str | None = None
-
-    def name(self, stage: Stage, part: int = 0) -> str:
-        return f"{stage.name}-{self.keys[stage.name]}-{part}"
-
-    def parts(self, stage: Stage) -> list[float]:
-        """The seconds of audio in each object that the stage makes: one a span, or one in all."""
-        if self.survey is None:
-            return [0]
-        spans = [(end - start) / FRAMES_PER_SECOND for start, end in self.survey.spans]
-        return spans if stage.per_span else [self.survey.seconds]
-
-    def pending(self, stage: Stage) -> list[int]:
-        parts = range(0 if self.error else len(self.parts(stage)))
-        return [part for part in parts if self.name(stage, part) not in self.stored]
+from speechmarkers.annotate.floor import floor_of
+from speechmarkers.dialogue import Script
+from speechmarkers.errors import BadRecording, StorageDown, UsageError
+from speechmarkers.pipeline.job import Job
+from speechmarkers.pipeline.stages import AUDIO, FLOOR, SCRIPT, SURVEY, Context, Stage, stages
+from speechmarkers.records import RATE, Span
 
 
 @dataclass(frozen=True)
 class Outcome:
     """What became of one object."""
 
-    id: str
+    job: str
     stage: str
     part: int
     elapsed: float = 0
     error: str | None = None
     lasting: bool = False
-    """The error is the file's own, so trying again is pointless."""
+    """The error is the input's own, so trying again is pointless."""
 
 
 @dataclass
@@ -62,21 +39,24 @@ class Step:
     part: int
     span: Span | None = None
     outcomes: list[Outcome] = field(default_factory=list)
+    at_hand: dict[str, Any] = field(default_factory=dict)
+    """By name, the objects that it has made or read, so that no later stage fetches them again."""
 
+    def get(self, name: str, of_type: Any) -> Any:
+        if name not in self.at_hand:
+            self.at_hand[name] = self.job.shelf.get(name, of_type)
+        return self.at_hand[name]
 
-def plan(recording: Recording, digest: str, context: Context) -> Job:
-    """A key is a digest of all that a result depends on, so it is known before any work is done."""
-    known = {"path": digest, "channel": recording.channel, "tasks": recording.tasks}
-    keys: dict[str, str] = {}
-    for stage in stages(context.config):
-        inputs = [keys.get(SURVEY.name if name == AUDIO else name) or known[name] for name in stage.inputs]
-        settings = [getattr(context.config, name) for name in stage.settings]
-        revision = context.models[stage.name].revision if stage.has_model else None
-        keys[stage.name] = hashlib.sha256(
-            repr((stage.version, revision, settings, inputs)).encode()
-        ).hexdigest()[:20]
-    shelf = Shelf(context.store / digest)
-    return Job(recording, shelf, keys, shelf.names())
+    def put(self, role: str, result: Any) -> None:
+        self.job.shelf.put(name := self.job.name(role, self.part), result)
+        self.at_hand[name] = result
+
+    def needs(self, stage: Stage) -> bool:
+        return not any(outcome.error for outcome in self.outcomes) and self.part in self.job.pending(stage)
+
+    def note(self, stage: str, elapsed: float = 0, error: str | None = None, lasting: bool = False) -> "Step":
+        self.outcomes.append(Outcome(self.job.id, stage, self.part, elapsed, error, lasting))
+        return self
 
 
 def steps(job: Job, group: list[Stage]) -> Iterator[Step]:
@@ -86,12 +66,21 @@ def steps(job: Job, group: list[Stage]) -> Iterator[Step]:
         yield from (Step(job, part) for part in parts)
         return
     try:
-        spans = enumerate(audio.spans(job.recording.path, job.survey))
+        spans = enumerate(audio.spans(job.given["path"], job.survey))
         yield from (Step(job, part, span) for part, span in spans if part in parts)
     except Exception as error:
-        yield Step(
-            job, 0, outcomes=[Outcome(job.recording.id, group[0].name, 0, error=_cause("decoding", error))]
-        )
+        yield Step(job, 0).note(group[0].name, error=_cause("decoding", error))
+
+
+def batches(found: Iterable[Step], seconds: float, most: int = 32) -> Iterator[list[Step]]:
+    """Short recordings go together, so that their windows can share a model's batches."""
+    batch: list[Step] = []
+    for step in found:
+        batch.append(step)
+        if len(batch) == most or sum(len(one.span.samples) for one in batch if one.span) >= seconds * RATE:
+            yield batch
+            batch = []
+    yield from [batch] if batch else []
 
 
 class Worker:
@@ -99,31 +88,27 @@ class Worker:
 
     def __init__(self, name: str, context: Context) -> None:
         self.context = context
-        self.stages = {stage.name: stage for stage in stages(context.config)}
+        self.stages = stages(context.config)
         self.stage = self.stages[name]
         self.function: Any = None
 
-    def __call__(self, step: Step) -> Step:
-        job, stage = step.job, self.stage
-        if any(outcome.error for outcome in step.outcomes) or step.part not in job.pending(stage):
-            return step
-        if self.function is None:
-            release_freed()
-            self.function = self._load()
-            release_freed()
-        started, cause, lasting = time.perf_counter(), None, False
-        try:
-            result = self.function(*(self._input(name, step) for name in stage.inputs))
-            job.shelf.put(job.name(stage, step.part), result)
-        except Exception as error:
-            cause, lasting = _cause(stage.name, error), isinstance(error, BadRecording)
-        elapsed = time.perf_counter() - started
-        step.outcomes.append(Outcome(job.recording.id, stage.name, step.part, elapsed, cause, lasting))
-        return step
+    def __call__(self, batch: list[Step]) -> None:
+        """Adds an outcome to each step that needed the stage."""
+        if todo := [step for step in batch if step.needs(self.stage)]:
+            self.load()
+            for group in [todo] if self.stage.batched else [[step] for step in todo]:
+                self._do(group)
 
-    def _load(self) -> Any:
+    def load(self) -> None:
+        if self.function is not None:
+            return
+        if not (storage.on_s3(self.context.store) or Path(self.context.store).is_dir()):
+            raise UsageError(
+                f"{self.context.store} is not on every node's disk; put the run and its inputs on S3"
+            )
+        release_freed()
         try:
-            return self.stage.load(self.context)
+            self.function = self.stage.load(self.context)
         except (OSError, ValueError) as error:
             if not self.stage.has_model:
                 raise
@@ -131,23 +116,56 @@ class Worker:
             raise UsageError(
                 f"model {name} can't be loaded as the {self.stage.name} model: {cause}"
             ) from error
+        release_freed()
+
+    def _do(self, group: list[Step]) -> None:
+        stage, started = self.stage, time.perf_counter()
+        try:
+            inputs = [[self._input(name, step) for name in stage.inputs] for step in group]
+            results = self.function(inputs) if stage.batched else [self.function(*inputs[0])]
+            for step, result in zip(group, results, strict=True):
+                step.put(stage.role, result)
+        except Exception as error:
+            cause = _cause(stage.name, error)
+            if len(group) == 1:
+                group[0].note(
+                    stage.name, time.perf_counter() - started, cause, isinstance(error, BadRecording)
+                )
+            for step in group if len(group) > 1 else []:
+                self._do([step])
+        else:
+            for step in group:
+                step.note(stage.name, (time.perf_counter() - started) / len(group))
 
     def _input(self, name: str, step: Step) -> Any:
         job = step.job
-        if name not in self.stages:
-            return step.span if name == AUDIO else getattr(job.recording, name)
-        source = self.stages[name]
+        if name == FLOOR and job.keys.get(FLOOR):
+            return floor_of(self._input(SCRIPT, step), job.given["voice"], self.context.config.spoken)
+        if name == SURVEY.name:
+            return job.survey
+        if name == SCRIPT:
+            return step.get(job.given[SCRIPT], Script)
+        if name not in job.route:
+            return step.span if name == AUDIO else job.given.get(name)
+        source = self.stages[job.route[name]]
         if source.per_span and not self.stage.per_span:
             return [
-                job.shelf.get(job.name(source, part), source.output) for part in range(len(job.parts(source)))
+                job.shelf.get(job.name(name, part), source.output) for part in range(len(job.parts(source)))
             ]
-        return job.shelf.get(job.name(source, step.part if source.per_span else 0), source.output)
+        return step.get(job.name(name, step.part if source.per_span else 0), source.output)
 
 
 def _cause(doing: str, error: Exception) -> str:
-    if isinstance(error, BadRecording):
+    """A fault that would fail every recording alike is raised instead."""
+    if isinstance(error, StorageDown):
+        raise error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        raise StorageDown("the disk is full; finished work is kept, so make room and run again to resume")
+    if isinstance(error, BadRecording | UsageError):
         return str(error)
     if isinstance(error, OSError):
         return error.strerror or str(error)
-    _log.debug("%s failed", doing, exc_info=error)
-    return f"{doing} failed: {type(error).__name__}: {error}"
+    # Causes end up in logs, and the message of a KeyError or a ValueError may quote the transcript.
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    said = f": {error}" if isinstance(error, RuntimeError | MemoryError) else ""
+    return f"{doing} failed: {type(error).__name__} in {Path(place.filename).name}, line {place.lineno}{said}"

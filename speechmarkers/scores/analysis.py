@@ -1,6 +1,7 @@
 """Scores a recording: whole, by task and by chunk."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -15,7 +16,7 @@ from speechmarkers.records import (
     Scores,
     Sentence,
     Survey,
-    Task,
+    Timing,
     Transcript,
 )
 from speechmarkers.scores import SCORES
@@ -23,27 +24,38 @@ from speechmarkers.scores.quality import NO_SPEECH, assess
 from speechmarkers.scores.registry import Category, Missing, Score
 from speechmarkers.scores.sample import Line, Sample
 
+_NAMING_TEST = re.compile(r"(bnt|vnt|repetition)([ _-]?intro)?", re.IGNORECASE)
+_LACKS = {
+    Timing.UTTERANCES: "needs the audio, or a time bullet on the utterances",
+    Timing.WORDS: "needs the audio, or a time bullet on each word",
+    Timing.AUDIO: "needs the audio",
+}
+
+
+def in_whole(task: str | None, method: str) -> bool:
+    """Naming tests are no discourse. The paper left nothing out."""
+    return method == "paper" or not _NAMING_TEST.fullmatch(task or "")
+
 
 def analyse(
     config: Config,
-    survey: Survey,
-    tasks: Sequence[Task],
+    survey: Survey | None,
     annotations: list[Annotation],
     transcript: Transcript,
     *readings: list[Reading],
 ) -> Analysis:
     def sample(of_lines: list[Line]) -> Sample:
-        return Sample(of_lines, config.pause_seconds, transcript.has_interviewer)
+        return Sample(of_lines, config.pause_seconds, bool(transcript.others))
 
     lines = to_lines(transcript, readings)
-    whole = sample(lines)
-    quality = assess(survey, annotations, whole, config)
+    whole = sample([line for line in lines if in_whole(line.sentence.task, config.method)])
+    quality = assess(survey, annotations, whole, transcript.unusable, config)
     barred = f"the speech is not {config.spoken.name}" if quality.other_language else None
     chunks = [
         replace(
             measure(sample(chunk), config, barred),
-            start=chunk[0].sentence.tokens[0].start,
-            end=chunk[-1].until,
+            start=chunk[0].sentence.tokens[0].start if chunk[0].sentence.timing else None,
+            end=chunk[-1].until if chunk[-1].sentence.timing else None,
             task=chunk[0].sentence.task,
         )
         for chunk in (list(group) for _, group in groupby(lines, key=lambda line: line.chunk))
@@ -61,17 +73,28 @@ def analyse(
             ),
             task=name,
         )
-        for name in dict.fromkeys(task.name for task in tasks)
+        for name in transcript.tasks
     ]
-    sentences = [line.sentence for line in lines]
-    return Analysis(survey.seconds, sentences, whole.pauses, quality, pooled(whole, chunks), by_task, chunks)
+    return Analysis(
+        duration=survey.seconds if survey else None,
+        sentences=[line.sentence for line in lines],
+        others=transcript.others,
+        pauses=sample(lines).timed(Timing.WORDS).pauses,
+        quality=quality,
+        whole=pooled(whole, [chunk for chunk in chunks if in_whole(chunk.task, config.method)]),
+        tasks=by_task,
+        chunks=chunks,
+    )
 
 
 def measure(sample: Sample, config: Config, barred: str | None = None) -> Scores:
     values, missing = {}, {}
+    timed = {timing: sample.timed(timing) for timing in Timing}
     for name, score in SCORES.items():
         try:
-            values[name] = _value(score, sample, config, barred)
+            if sample.lines and not timed[score.timing].lines:
+                raise Missing(_LACKS[score.timing])
+            values[name] = _value(score, timed[score.timing], config, barred)
         except Missing as reason:
             missing[name] = str(reason)
     return Scores(values, missing, short=len(sample.words) < config.chunk_words)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from speechmarkers.records import Kind
+from speechmarkers.records import Kind, Timing
 from speechmarkers.scores.registry import Category, Impaired, Missing, at_least, ratio, score, variant
 from speechmarkers.scores.sample import Sample
 
@@ -12,7 +12,7 @@ FLUENCY = Category.FLUENCY
 PERCENTILES = (10, 25, 50, 75, 95)
 
 
-@score(FLUENCY, "per second", Impaired.LOWER)
+@score(FLUENCY, "per second", Impaired.LOWER, timing=Timing.UTTERANCES)
 def words_per_second(sample: Sample) -> float:
     """How fast words come, pauses included.
 
@@ -21,7 +21,7 @@ def words_per_second(sample: Sample) -> float:
     return len(sample.words) / sample.seconds
 
 
-@score(FLUENCY, "per second", Impaired.LOWER)
+@score(FLUENCY, "per second", Impaired.LOWER, timing=Timing.UTTERANCES)
 def phonemes_per_second(sample: Sample) -> float:
     """How fast speech sounds come, pauses included.
 
@@ -82,7 +82,7 @@ def pauses_per_word(sample: Sample) -> float:
     return ratio(len(sample.pauses), len(sample.words))
 
 
-@score(FLUENCY, "phonemes", Impaired.LOWER, needs="tags")
+@score(FLUENCY, "phonemes", Impaired.LOWER, needs="tags", timing=Timing.NONE)
 def noun_phoneme_length(sample: Sample) -> float:
     """How long the nouns are: short, common ones are easier to find.
 
@@ -92,7 +92,7 @@ def noun_phoneme_length(sample: Sample) -> float:
     return ratio(phonemes, sample.tags["NOUN"], "no noun")
 
 
-@score(FLUENCY, "per word", Impaired.HIGHER, in_paper=False)
+@score(FLUENCY, "per word", Impaired.HIGHER, in_paper=False, timing=Timing.NONE)
 def fillers_per_word(sample: Sample) -> float:
     """How often the speaker says "uh" or "um".
 
@@ -101,7 +101,7 @@ def fillers_per_word(sample: Sample) -> float:
     return ratio(len(sample.of_kind(Kind.FILLER)), len(sample.words))
 
 
-@score(FLUENCY, "per word", Impaired.HIGHER, in_paper=False)
+@score(FLUENCY, "per word", Impaired.HIGHER, in_paper=False, timing=Timing.NONE)
 def repetitions_per_word(sample: Sample) -> float:
     """How often the speaker says a word again before going on.
 
@@ -133,7 +133,7 @@ def run_length(sample: Sample) -> float:
     return len(sample.words) / (len(sample.pauses) + open_ends)
 
 
-@score(FLUENCY, "words", Impaired.LOWER, in_paper=False)
+@score(FLUENCY, "words", Impaired.LOWER, in_paper=False, timing=Timing.NONE)
 def words_per_turn(sample: Sample) -> float:
     """How long the answers are. Without it, one-word answers look fluent.
 
@@ -143,7 +143,7 @@ def words_per_turn(sample: Sample) -> float:
     return len(sample.words) / len(sample.turns)
 
 
-@score(FLUENCY, "seconds", Impaired.HIGHER, in_paper=False)
+@score(FLUENCY, "seconds", Impaired.HIGHER, in_paper=False, timing=Timing.UTTERANCES)
 def response_latency(sample: Sample) -> float:
     """How long the speaker takes to start an answer.
 

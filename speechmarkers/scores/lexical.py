@@ -26,7 +26,7 @@ def _moving_ttr(texts: list[str], size: int) -> float:
     return fmean(len(set(window)) / len(window) for window in _windows(texts, size))
 
 
-@score(LEXICAL, "share", Impaired.LOWER)
+@score(LEXICAL, "share", Impaired.LOWER, by_length=True)
 def ttr(sample: Sample) -> float:
     """How many of the words are different ones. Short samples score higher.
 
@@ -48,7 +48,7 @@ for _size in (10, 25, 50):
     score(LEXICAL, "share", Impaired.LOWER)(variant(_mattr, "mattr_{}", _size))
 
 
-@score(LEXICAL, "ratio", Impaired.LOWER)
+@score(LEXICAL, "ratio", Impaired.LOWER, by_length=True)
 def gzip_ratio(sample: Sample) -> float:
     """How little the text repeats itself. Short samples score higher.
 
@@ -96,7 +96,7 @@ def _factors(texts: list[str]) -> float:
     return factors + ((1 - len(types) / tokens) / (1 - MTLD_THRESHOLD) if tokens else 0)
 
 
-@score(LEXICAL, "nats", Impaired.LOWER)
+@score(LEXICAL, "nats", Impaired.LOWER, by_length=True)
 def word_information(sample: Sample) -> float:
     """How evenly speech is spread over the vocabulary. Short samples score lower.
 

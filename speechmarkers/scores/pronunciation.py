@@ -5,7 +5,7 @@ from itertools import groupby
 
 from rapidfuzz.distance import Levenshtein
 
-from speechmarkers.records import Kind
+from speechmarkers.records import Kind, Timing
 from speechmarkers.scores.registry import Category, Impaired, ratio, score
 from speechmarkers.scores.sample import Sample
 
@@ -42,7 +42,7 @@ def acoustic_cer(sample: Sample) -> float:
     return _error_rate(sample, " ".join)
 
 
-@score(PRONUNCIATION, "share", Impaired.HIGHER, in_paper=False)
+@score(PRONUNCIATION, "share", Impaired.HIGHER, in_paper=False, timing=Timing.WORDS)
 def unintelligible_ratio(sample: Sample) -> float:
     """How much of the speech could not be made into words.
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from speechmarkers.records import Timing
 from speechmarkers.scores.sample import Sample
 
 Formula = Callable[[Sample], float]
@@ -43,12 +44,17 @@ class Score:
     impaired: Impaired
     needs: str | None
     """The job of the model that it needs, beyond the two transcripts'."""
+    timing: Timing
+    """What its words' times must at least rest on."""
+    by_length: bool
+    """In less than a chunk it depends on the sample's length, and can't be compared."""
     in_paper: bool
     version: int
     """Raise it when the formula changes, so that stored values are worked out again."""
 
 
 _registry: list[Score] = []
+_TIMING = {Category.FLUENCY: Timing.WORDS, Category.PRONUNCIATION: Timing.AUDIO}
 
 
 def score(
@@ -57,6 +63,8 @@ def score(
     impaired: Impaired,
     *,
     needs: str | None = None,
+    timing: Timing | None = None,
+    by_length: bool = False,
     in_paper: bool = True,
     version: int = 1,
 ) -> Callable[[Formula], Formula]:
@@ -76,6 +84,8 @@ def score(
                 unit,
                 impaired,
                 needs,
+                _TIMING.get(category, Timing.NONE) if timing is None else timing,
+                by_length,
                 in_paper,
                 version,
             )

@@ -4,11 +4,11 @@ A task or a recording is scored as one long sample, which pools its chunks' coun
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from speechmarkers.records import Interval, Kind, Reading, Sentence, Word
+from speechmarkers.records import Interval, Kind, Reading, Sentence, Timing, Word
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,17 @@ class Sample:
     @cached_property
     def pauses(self) -> list[Interval]:
         return [pause for turn in self.pauses_by_turn for pause in turn]
+
+    def timed(self, timing: Timing) -> "Sample":
+        """The lines whose times rest on at least that. One that is left out ends its turn."""
+        if all(line.sentence.timing >= timing for line in self.lines):
+            return self
+        groups = groupby(self.lines, key=lambda line: (line.sentence.turn, line.sentence.timing >= timing))
+        lines = []
+        for turn, group in enumerate([list(group) for (_, kept), group in groups if kept]):
+            group[-1] = replace(group[-1], until=group[-1].sentence.tokens[-1].end)
+            lines += [replace(line, sentence=replace(line.sentence, turn=turn)) for line in group]
+        return replace(self, lines=lines)
 
     def of_kind(self, kind: Kind) -> list[Word]:
         return [token for token in self.tokens if token.kind is kind]

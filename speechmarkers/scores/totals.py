@@ -1,5 +1,6 @@
 """The size of the sample. It tells of the interview's length, so it is no measure of ability."""
 
+from speechmarkers.records import Timing
 from speechmarkers.scores.registry import Category, Impaired, score
 from speechmarkers.scores.sample import Sample
 
@@ -13,7 +14,7 @@ def words(sample: Sample) -> float:
     return len(sample.words)
 
 
-@score(Category.TOTAL, "seconds", Impaired.EITHER, in_paper=False)
+@score(Category.TOTAL, "seconds", Impaired.EITHER, in_paper=False, timing=Timing.UTTERANCES)
 def seconds(sample: Sample) -> float:
     """How long the participant had the floor.
 

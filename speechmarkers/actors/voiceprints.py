@@ -1,0 +1,56 @@
+"""A vector for each phrase that tells its speaker: Resemblyzer's encoder, with the weights that it ships."""
+
+from importlib import metadata
+
+import numpy as np
+
+from speechmarkers.annotate.phrases import phrases, variety
+from speechmarkers.annotate.sound import Sound
+from speechmarkers.records import FRAME, FRAMES_PER_SECOND, RATE, Activity, Span, Voiceprints
+
+_WINDOW, _BANDS, _SIZE = 400, 40, 256
+_FRAMES = 160
+"""The length that it was trained on. A shorter phrase is said over until it fills that."""
+_POWER = 10**-2.5
+
+
+class Printer:
+    """Small enough for any CPU, and the same numbers there as beside a GPU."""
+
+    def __init__(self) -> None:
+        import torch
+        from transformers.audio_utils import mel_filter_bank
+
+        # Importing the package itself would load librosa and webrtcvad, of which we need nothing.
+        file = metadata.distribution("resemblyzer").locate_file("resemblyzer/pretrained.pt")
+        weights = torch.load(str(file), map_location="cpu", weights_only=True)["model_state"]
+        layers = {
+            "lstm": torch.nn.LSTM(_BANDS, _SIZE, 3, batch_first=True),
+            "linear": torch.nn.Linear(_SIZE, _SIZE),
+        }
+        self.network = torch.nn.ModuleDict(layers).requires_grad_(False)
+        self.network.load_state_dict({name: weights[name] for name in self.network.state_dict()})
+        filters = mel_filter_bank(_WINDOW // 2 + 1, _BANDS, 0, RATE / 2, RATE, "slaney", "slaney")
+        self.filters = torch.tensor(filters, dtype=torch.float32)
+
+    def __call__(self, span: Span, activity: Activity) -> Voiceprints:
+        found = phrases(Sound(activity))
+        return Voiceprints(
+            span.start + np.reshape(found, (-1, 2)) / FRAMES_PER_SECOND,
+            self._prints(span.samples, found) if found else np.empty((0, _SIZE), np.float16),
+            np.array([variety(activity.bands[start:end]) for start, end in found]),
+        )
+
+    def _prints(self, samples: np.ndarray, found: list[tuple[int, int]]) -> np.ndarray:
+        import torch
+
+        sound = torch.as_tensor(samples, dtype=torch.float32)
+        spectrum = torch.stft(sound, _WINDOW, FRAME, window=torch.hann_window(_WINDOW), return_complex=True)
+        mels = spectrum.abs().square().T @ self.filters
+        filled = [
+            mels[start:end][torch.arange(-_FRAMES, 0) % (end - start)]
+            * (_POWER / sound[start * FRAME : end * FRAME].square().mean().clamp(min=1e-12))
+            for start, end in found
+        ]
+        states = torch.cat([self.network["lstm"](batch)[1][0][-1] for batch in torch.stack(filled).split(64)])
+        return torch.nn.functional.normalize(self.network["linear"](states).relu()).half().numpy()

@@ -1,0 +1,136 @@
+"""How many people speak, and who says each phrase, from the phrases' voiceprints."""
+
+import math
+from itertools import combinations, pairwise
+
+import numpy as np
+
+from speechmarkers.dialogue import Script, Utterance
+from speechmarkers.records import Interval, Voiceprints
+
+MOST_VOICES = 4
+_RELIABLE_SECONDS, _RELIABLE_VARIETY = 0.6, 0.65
+"""The print of a shorter phrase, or of a filler, tells more of its sounds than of its speaker."""
+_ALIKE, _ALIKE_IF_FEW, _DOUBT, _DOUBT_IF_SHORT = 0.87, 0.915, 0.22, 0.1
+_TIGHTEST = 0.7
+"""Phrases more alike than this are the same words said again, which is no evidence of another voice."""
+_THIRD_SHARE = 0.03
+_SEEDS = 12
+_SHARPNESS = 60
+_CHANGE, _CHANGE_AFTER_A_GAP = 3.0, 1.0
+
+
+def find_voices(spans: list[Voiceprints]) -> Script:
+    """Its speakers are "1", "2"… as they first speak. Every moment is the nearest phrase's speaker's."""
+    times, prints, variety = (
+        np.concatenate([getattr(span, name) for span in spans]).astype(float)
+        for name in ("times", "prints", "variety")
+    )
+    voices = tell_apart(prints, times, variety)
+    changes = np.flatnonzero(np.diff(voices)) + 1
+    borders = [0.0, *((times[changes - 1, 1] + times[changes, 0]) / 2).round(2).tolist(), math.inf]
+    names = [str(voice + 1) for voice in voices[[0, *changes]]] if len(voices) else ["1"]
+    return Script(
+        [Utterance(name, Interval(*time)) for name, time in zip(names, pairwise(borders), strict=True)]
+    )
+
+
+def tell_apart(prints: np.ndarray, times: np.ndarray, variety: np.ndarray) -> np.ndarray:
+    """Each phrase's voice, numbered from 0 as they first speak."""
+    seconds = times[:, 1] - times[:, 0]
+    if not (long := seconds >= _RELIABLE_SECONDS).any():
+        return np.zeros(len(prints), int)
+    reliable = np.flatnonzero(long & (variety >= _RELIABLE_VARIETY * np.quantile(variety[long], 0.75)))
+    weighted = prints * seconds[:, None]
+    groups: list[np.ndarray] = []
+    pending = [reliable]
+    while pending:
+        group = pending.pop(0)
+        count = len(groups) + len(pending) + 1
+        least = _THIRD_SHARE * seconds[reliable].sum() if count > 1 else 0
+        if count < MOST_VOICES and (halves := _split(group, prints, seconds, least)):
+            pending += halves
+        else:
+            groups.append(group)
+    groups = _merged(groups, prints, seconds)
+    if len(groups) == 1:
+        return np.zeros(len(prints), int)
+    for _ in range(2):
+        voices = _smoothed(_likeness(prints, weighted, groups), times)
+        groups = [found for voice in range(len(groups)) if len(found := np.flatnonzero(voices == voice))]
+    order = list(dict.fromkeys(voices.tolist()))
+    return np.array([order.index(voice) for voice in voices])
+
+
+def _likeness(prints: np.ndarray, weighted: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
+    """Each print's cosine with each group's mean, from which its own share is left out."""
+    columns = []
+    for group in groups:
+        total, own = weighted[group].sum(axis=0), np.zeros(len(prints))
+        own[group] = np.linalg.norm(weighted[group], axis=1)
+        product = prints @ total
+        length = np.sqrt(np.maximum(total @ total - 2 * own * product + own**2, 1e-6))
+        columns.append((product - own) / length)
+    return np.column_stack(columns)
+
+
+def _excess(one: np.ndarray, other: np.ndarray, prints: np.ndarray, seconds: np.ndarray) -> float:
+    """Below 0 for two people: the groups' likeness, as a share of that within each, less what it takes."""
+    means, within = [], []
+    for group in (one, other):
+        weights = seconds[group] / seconds[group].sum()
+        means.append(weights @ prints[group])
+        within.append(min((means[-1] @ means[-1] - weights @ weights) / (1 - weights @ weights), _TIGHTEST))
+    # A few phrases, or short ones, are alike by chance: the more so, the more there were to pick from.
+    choice = math.sqrt(max(math.log(len(one) + len(other), 70), 1))
+    doubt = _DOUBT * choice / math.sqrt(min(seconds[one].sum(), seconds[other].sum()))
+    doubt += _DOUBT_IF_SHORT * max(1.1 - min(seconds[one].mean(), seconds[other].mean()), 0)
+    return float(means[0] @ means[1] / math.sqrt(within[0] * within[1]) - min(_ALIKE, _ALIKE_IF_FEW - doubt))
+
+
+def _split(group: np.ndarray, prints: np.ndarray, seconds: np.ndarray, least: float) -> list[np.ndarray]:
+    """The two most unlike parts, if they are two people. One may say little, so odd phrases are seeds."""
+    if len(group) < 5:
+        return []
+    own, weighted = prints[group], prints[group] * seconds[group, None]
+    odd = np.argsort(own @ weighted.sum(axis=0))
+    best, found = 0.0, []
+    for seed in sorted({*odd[:_SEEDS], *odd[:: len(odd) // _SEEDS + 1]}):
+        apart = _grown(np.isin(np.arange(len(own)), np.argsort(-own @ own[seed])[:2]), own, weighted)
+        halves = [group[apart], group[~apart]]
+        enough = all(len(half) > 1 and seconds[half].sum() >= least for half in halves)
+        if enough and (excess := _excess(halves[0], halves[1], prints, seconds)) < best:
+            best, found = excess, halves
+    return found
+
+
+def _grown(apart: np.ndarray, prints: np.ndarray, weighted: np.ndarray) -> np.ndarray:
+    for _ in range(10):
+        likeness = _likeness(prints, weighted, [np.flatnonzero(~apart), np.flatnonzero(apart)])
+        before, apart = apart, likeness[:, 1] > likeness[:, 0]
+        if min(apart.sum(), (~apart).sum()) < 2 or (before == apart).all():
+            break
+    return apart
+
+
+def _merged(groups: list[np.ndarray], prints: np.ndarray, seconds: np.ndarray) -> list[np.ndarray]:
+    """An early split may have dealt one person's phrases to both sides."""
+    for one, other in combinations(range(len(groups)), 2):
+        if _excess(groups[one], groups[other], prints, seconds) >= 0:
+            rest = [group for at, group in enumerate(groups) if at not in (one, other)]
+            return _merged([*rest, np.concatenate([groups[one], groups[other]])], prints, seconds)
+    return groups
+
+
+def _smoothed(likeness: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The likeliest voice of each phrase, given that speakers seldom change, least of all in one breath."""
+    evidence = _SHARPNESS * likeness * np.sqrt(np.minimum(times[:, 1] - times[:, 0], 1))[:, None]
+    change = np.where(times[1:, 0] - times[:-1, 1] > 0.15, _CHANGE_AFTER_A_GAP, _CHANGE)
+    best = evidence.copy()
+    for at, cost in enumerate(change):
+        best[at + 1] += np.maximum(best[at], best[at].max() - cost)
+    voices = best.argmax(axis=1)
+    for at in range(len(change) - 1, -1, -1):
+        if best[at, voices[at + 1]] >= best[at].max() - change[at]:
+            voices[at] = voices[at + 1]
+    return voices

@@ -1,0 +1,148 @@
+"""A CHAT transcript as a script.
+
+pylangacq can't serve here: it drops a first `@G`, all but one bullet of a line, fillers and retracings.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from speechmarkers import storage
+from speechmarkers.corpora.chat_words import Tier, read_tier
+from speechmarkers.corpora.diagnoses import header_labels
+from speechmarkers.dialogue import Script, Token, Utterance
+from speechmarkers.errors import BadRecording, UsageError
+from speechmarkers.languages import Language
+from speechmarkers.records import Interval, Label
+
+MAX_MEGABYTES = 20
+_LINE = re.compile(r"(@[^:]*|[*%][^\s:]+\s*(?=:))(?::\s*(.*))?", re.DOTALL)
+_PARTICIPANT_ROLES = ("participant", "subject", "target_adult", "target_child")
+
+
+@dataclass
+class Header:
+    media: str = ""
+    languages: list[str] = field(default_factory=list)
+    roles: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, dict[str, Label]] = field(default_factory=dict)
+    comments: list[str] = field(default_factory=list)
+
+    @property
+    def participant(self) -> str | None:
+        """None where the file names none, or several."""
+        named = [code for code, role in self.roles.items() if role.lower() in _PARTICIPANT_ROLES]
+        return named[0] if len(named) == 1 else "PAR" if not named and "PAR" in self.roles else None
+
+
+def is_chat(location: str | None) -> bool:
+    return (location or "").lower().endswith(".cha")
+
+
+def read_chat_text(location: str) -> str:
+    try:
+        text = storage.read_text(location)
+    except UsageError as error:
+        raise BadRecording(str(error).removeprefix(f"{location}: ")) from None
+    if len(text) > MAX_MEGABYTES * 2**20:
+        raise BadRecording(f"larger than the limit of {MAX_MEGABYTES} MB for a transcript")
+    return text
+
+
+def read_header(text: str) -> Header:
+    header = Header()
+    for _, name, content in _lines(text):
+        if name.startswith("*"):
+            break
+        if name == "@media":
+            header.media = posixpath.basename(content.split(",")[0].strip(' "'))
+        elif name == "@languages":
+            header.languages = re.findall(r"\w+", content.lower())
+        elif name == "@participants":
+            header.roles |= {
+                part.split()[0].upper(): part.split()[-1] for part in content.split(",") if part.strip()
+            }
+        elif name == "@id" and len(fields := [part.strip() for part in content.split("|")]) > 2:
+            fields += [""] * 10
+            header.labels[code := fields[2].upper()] = header_labels(
+                fields[3], fields[4], fields[5], fields[9]
+            )
+            header.roles[code] = fields[7] or header.roles.get(code, "")
+        elif name == "@comment":
+            header.comments.append(content)
+    return header
+
+
+def read_chat(text: str, language: Language) -> Script:
+    header = read_header(text)
+    utterances: list[Utterance] = []
+    gems: list[str] = []
+    gem: int | None = None
+    for number, name, content in _lines(text):
+        if name in ("@g", "@bg"):
+            gem = len(gems) if content else None
+            gems += (
+                [next((one for one in gems if one.casefold() == content.casefold()), content)]
+                if content
+                else []
+            )
+        elif name == "@eg":
+            gem = None
+        elif name.startswith("*"):
+            if (speaker := name[1:].upper()) not in header.roles:
+                raise BadRecording(f"line {number}: the speaker {speaker} is not among its @Participants")
+            tier = _tier(number, content, language)
+            time = (
+                Interval(min(one.start for one in tier.bullets), max(one.end for one in tier.bullets))
+                if tier.bullets
+                else None
+            )
+            # One bullet is the utterance's, even if it has but one word.
+            tokens = (
+                tier.tokens if len(tier.bullets) > 1 else [replace(token, time=None) for token in tier.tokens]
+            )
+            utterances.append(
+                Utterance(speaker, time if time and time.seconds > 0 else None, tokens, gem, tier.left_out)
+            )
+        elif name in ("%wor", "%xwor") and utterances:
+            utterances[-1] = replace(utterances[-1], tokens=_timed(utterances[-1].tokens, content, language))
+    foreign = header.languages[0] if header.languages and language.iso not in header.languages else None
+    return Script(utterances, header.labels, header.participant, gems, worded=True, foreign=foreign)
+
+
+def _tier(number: int, content: str, language: Language) -> Tier:
+    try:
+        return read_tier(content, language)
+    except ValueError as error:
+        raise BadRecording(f"line {number}: {error}") from None
+
+
+def _timed(tokens: list[Token], content: str, language: Language) -> list[Token]:
+    """With the times of the %wor tier, if that still has the same words."""
+    try:
+        timed = [token for token in read_tier(content, language).tokens if token.kind]
+    except ValueError:
+        return tokens
+    if [token.text for token in timed] != [token.text for token in tokens if token.kind]:
+        return tokens
+    times = iter(token.time for token in timed)
+    return [replace(token, time=next(times)) if token.kind else token for token in tokens]
+
+
+def _lines(text: str) -> Iterator[tuple[int, str, str]]:
+    """Each header or tier: its line number, its name in lower case, and its content on one line."""
+    number, parts = 0, [""]
+    for at, line in enumerate([*text.split("\n"), "@"], start=1):
+        if re.match(r"\s*(@|[*%][^\s:]+\s*:)" if not line.startswith("\t") else r"\s*\*[^\s:]+:", line):
+            if found := _LINE.fullmatch(" ".join(" ".join(parts).split())):
+                yield number, found[1].strip().lower(), found[2] or ""
+            number, parts = at, [line]
+        elif line.strip() and not number:
+            raise BadRecording(f"not a CHAT transcript: line {at} is no header")
+        elif line.startswith("*") or re.match(r"[A-Z0-9]{3}:\t", line):
+            raise BadRecording(f"line {at}: an utterance must start as `*PAR:` does")
+        else:
+            parts.append(line)
+    if not number or (number == at and not text.strip()):
+        raise BadRecording("the transcript is empty")

@@ -1,0 +1,60 @@
+"""A finished run's tables and description, for all that only reads them."""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from speechmarkers import storage
+from speechmarkers.errors import UsageError
+
+FORMAT = 2
+
+
+class Finished:
+    def __init__(self, run: storage.Given) -> None:
+        self.path = storage.locate(run)
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        """run.json."""
+        try:
+            about = json.loads(storage.read(f"{self.path}/run.json"))
+            later = about["format"] > FORMAT
+        except (FileNotFoundError, NotADirectoryError):
+            raise UsageError(
+                f"{self.path}: not a run, or none that has finished: it has no run.json"
+            ) from None
+        except (ValueError, KeyError, TypeError):
+            raise UsageError(
+                f"{self.path}/run.json: damaged; `speechmarkers rescore` writes it again"
+            ) from None
+        if later:
+            raise UsageError(f"{self.path}: this run was made by a later release; upgrade speechmarkers")
+        return about
+
+    def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
+        """Of the columns asked for, those that it has."""
+        with storage.peek(self._file(name)) as source:
+            return self._open(name, source).read(columns)
+
+    def batches(
+        self, name: str, columns: list[str] | None = None, rows: int = 20_000
+    ) -> Iterator[pa.RecordBatch]:
+        """Every table has the rows of one recording together, and the recordings in the same order."""
+        with storage.opened(self._file(name)) as source:
+            yield from self._open(name, source).iter_batches(rows, columns=columns)
+
+    def _file(self, name: str) -> str:
+        return f"{self.about and self.path}/{name}.parquet"
+
+    def _open(self, name: str, source: Any) -> pq.ParquetFile:
+        try:
+            return pq.ParquetFile(source, pre_buffer=False)
+        except pa.ArrowInvalid:
+            raise UsageError(
+                f"{self._file(name)}: damaged; delete it, and `rescore` writes it again"
+            ) from None

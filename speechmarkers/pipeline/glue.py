@@ -1,0 +1,92 @@
+"""The stages that need no model of their own, each from its stored inputs and the settings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from speechmarkers.actors.lexicon import Lexicon
+from speechmarkers.annotate.align import align
+from speechmarkers.annotate.anchors import on_the_clock
+from speechmarkers.annotate.floor import restrict
+from speechmarkers.annotate.heard import Hearing
+from speechmarkers.annotate.scripted import as_one, place_script, place_text
+from speechmarkers.annotate.sound import Sound
+from speechmarkers.annotate.transcript import build_transcript, follow_script, with_words
+from speechmarkers.config import Config
+from speechmarkers.corpora.turns import read_turns
+from speechmarkers.dialogue import Floor, Script
+from speechmarkers.errors import BadRecording
+from speechmarkers.records import Activity, Annotation, Emissions, Passage, Survey, Task, Transcript
+
+
+def turns(config: Config, file: str, stem: str = "") -> Script:
+    return read_turns(file, stem, config.spoken)
+
+
+def timed_turns(
+    config: Config,
+    file: str,
+    stem: str,
+    survey: Survey,
+    activities: list[Activity],
+    emissions: list[Emissions],
+) -> Script:
+    script, heard = turns(config, file, stem), []
+    if not any(utterance.time for utterance in script.utterances):
+        activity, letters = as_one(activities, emissions)
+        heard = Hearing(Sound(activity), letters).words
+    script = on_the_clock(script, heard, survey.seconds)
+    if heard == [] and not any(utterance.time for utterance in script.utterances):
+        raise BadRecording(f"{file} has no turn within the recording's {survey.seconds:.0f} s")
+    return script
+
+
+def aligned(
+    config: Config, activity: Activity, emissions: Emissions, passages: list[Passage], floor: Floor | None
+) -> Annotation:
+    activity, emissions = restrict(activity, emissions, floor)
+    return align(Hearing(Sound(activity), emissions), passages, config.spoken, config.method == "paper")
+
+
+def placed(
+    config: Config,
+    script: Script,
+    voice: str,
+    keep: bool,
+    activities: list[Activity],
+    emissions: list[Emissions],
+) -> list[Annotation]:
+    """Without `keep`, a correction's untouched words are timed anew: they came from another model."""
+    activity, letters = as_one(activities, emissions)
+    if not keep:
+        script = replace(script, utterances=[replace(one, kept=None) for one in script.utterances])
+    if script.exact:
+        script = on_the_clock(script, [], len(activity.voice) / 100)
+    return place_script(script, voice, activity, letters, config.spoken, config.method == "paper")
+
+
+def placed_text(
+    config: Config, text: str, activities: list[Activity], emissions: list[Emissions], floor: Floor | None
+) -> list[Annotation]:
+    return [place_text(text, *as_one(activities, emissions), floor, config.spoken, config.method == "paper")]
+
+
+class Transcriber:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.lexicon = Lexicon(config.spoken)
+
+    def by_the_clock(
+        self, annotations: list[Annotation], tasks: Sequence[Task], floor: Floor | None
+    ) -> Transcript:
+        words = self.lexicon([word for annotation in annotations for word in annotation.words])
+        sounds = [other for annotation in annotations for other in annotation.others]
+        return build_transcript(words, sounds, tasks, self.config.chunk_words, floor)
+
+    def by_the_script(
+        self, annotations: list[Annotation], tasks: Sequence[Task], script: Script, voice: str
+    ) -> Transcript:
+        words = self.lexicon([word for annotation in annotations for word in annotation.words])
+        config = self.config
+        return follow_script(
+            script, voice, with_words(annotations, words), tasks, config.chunk_words, config.spoken
+        )

@@ -1,0 +1,104 @@
+"""How many actors each model gets on a cluster, and which pools run at the same time."""
+
+from dataclasses import dataclass
+
+from speechmarkers.config import Config, PoolSettings
+from speechmarkers.errors import UsageError
+from speechmarkers.pipeline.stages import Stage
+
+Node = dict[str, float]
+_THREADS = 4
+"""A model gains little from more, so a large machine gets more actors instead."""
+_CPU_ONLY = ("vectors",)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    nodes: list[Node]
+    largest: list[Node]
+    """The nodes that it would have if its autoscaler added all that it may."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    models: tuple[str, ...]
+    actors: int
+    most: int
+    threads: int
+    gpus: float
+
+    @property
+    def reserved_cpus(self) -> float:
+        """Less than it uses: pools that held every core would leave none to decode for them."""
+        return 0 if self.gpus else self.threads / 2
+
+    def __str__(self) -> str:
+        count = f"{self.actors}{f' to {self.most}' * (self.most > self.actors)} actor{'s' * (self.most > 1)}"
+        each = (
+            f"{self.gpus:g} GPU and " * bool(self.gpus) + f"{self.threads} thread{'s' * (self.threads > 1)}"
+        )
+        return f"{', '.join(self.models)}: {count}, each with {each}"
+
+
+def plan_pools(
+    work: dict[str, int], phase: list[Stage], cluster: Cluster, config: Config
+) -> list[list[Pool]]:
+    """Turns, each of pools that fit the cluster together. `work` counts each stage's steps."""
+    models = [stage.name for stage in phase if stage.has_model and work.get(stage.name)]
+    has_gpus = config.device != "cpu" and any(node.get("GPU") for node in cluster.largest)
+    if models and config.device == "cuda" and not has_gpus:
+        raise UsageError("the device is set to cuda, but the Ray cluster has no GPU and can't add one")
+    on_gpu = [name for name in models if has_gpus and name not in _CPU_ONLY]
+    # On cores, a phase's models share their actors: none waits for another, and each process starts once.
+    own = [name for name in models if name in on_gpu or name in config.pools]
+    groups = [(name,) for name in own] + [
+        shared for shared in [tuple(n for n in models if n not in own)] if shared
+    ]
+    turns: list[list[Pool]] = [[]]
+    for names in sorted(groups, key=lambda names: models.index(names[0])):
+        share = int(100 / len(on_gpu)) / 100 if names[0] in on_gpu else 0
+        pool = _sized(names, share, max(work[name] for name in names), cluster, config)
+        if turns[-1] and not _fit([*turns[-1], pool], cluster.largest):
+            turns.append([])
+        turns[-1].append(pool)
+    return turns
+
+
+def _sized(names: tuple[str, ...], share: float, work: int, cluster: Cluster, config: Config) -> Pool:
+    wanted = next((one for name, one in config.pools.items() if name == names[0]), PoolSettings())
+    gpus = share if wanted.gpus is None or not share else wanted.gpus
+    fitting = [
+        node for node in cluster.largest if (node.get("GPU", 0) >= gpus if gpus else node.get("CPU", 0) >= 1)
+    ]
+    if not fitting:
+        raise UsageError(
+            "no node of the Ray cluster has a CPU for workers; start one with --num-cpus 2 or more"
+        )
+    if gpus:
+        threads = max(min(_THREADS, *(int(node.get("CPU", 0) * gpus / node["GPU"]) for node in fitting)), 1)
+    else:
+        cores = int(min(node["CPU"] for node in fitting))
+        threads = cores // max(cores // _THREADS, 1)
+    threads = min(
+        wanted.threads or config.threads or threads, max(int(max(node.get("CPU", 0) for node in fitting)), 1)
+    )
+
+    def room(nodes: list[Node]) -> int:
+        if gpus:
+            return sum(int(node.get("GPU", 0)) * int(1 / gpus + 1e-6) for node in nodes)
+        return sum(int(node.get("CPU", 0) // threads) for node in nodes)
+
+    # A small model's default is one actor on each GPU, beside those of the phase's other models.
+    beside = round(1 / share) if gpus and wanted.gpus is None else 1
+    most = max(min(work, room(cluster.largest), wanted.actors or room(cluster.largest) // beside), 1)
+    return Pool(names, max(min(most, wanted.actors or room(cluster.nodes) // beside), 1), most, threads, gpus)
+
+
+def _fit(pools: list[Pool], nodes: list[Node]) -> bool:
+    """Only equal shares are sure to pack, so that no pool waits for ever for room."""
+    on_cores = [pool for pool in pools if not pool.gpus]
+    shares = {pool.gpus for pool in pools} - {0}
+    taken = sum(pool.gpus * pool.most for pool in pools)
+    return (
+        len(on_cores) <= 1 and len(shares) <= 1 and taken <= sum(node.get("GPU", 0) for node in nodes) + 1e-6
+    )

@@ -1,0 +1,198 @@
+"""From recordings to finished analyses: what can stand as it is, and the jobs for the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from speechmarkers import storage
+from speechmarkers.annotate.floor import floor_of
+from speechmarkers.corpora.chat_writer import PARTICIPANT
+from speechmarkers.corpora.ids import printable
+from speechmarkers.corpora.pairs import stem
+from speechmarkers.dialogue import Script
+from speechmarkers.errors import BadRecording
+from speechmarkers.pipeline.casting import cast
+from speechmarkers.pipeline.execute import Executor
+from speechmarkers.pipeline.index import Correction, Done, Speaker
+from speechmarkers.pipeline.job import Job
+from speechmarkers.pipeline.run_folder import RunFolder
+from speechmarkers.pipeline.stages import SURVEY, Context, hearing_route, phases, speaker_route, stages
+from speechmarkers.pipeline.store import Shelf, key_of
+from speechmarkers.records import Recording
+
+REASONS = (
+    "its file was replaced",
+    "its turns or transcript changed",
+    "its transcript was corrected",
+    "its participant, channel or tasks changed",
+    "a setting, a model or a score changed",
+)
+"""One for each facet."""
+
+
+@dataclass
+class Source:
+    """A recording as this call finds it."""
+
+    recording: Recording
+    digest: str = ""
+    turns_digest: str | None = None
+    corrections: dict[str, Correction] = field(default_factory=dict)
+    error: str | None = None
+    speakers: list[tuple[Speaker, str | None]] = field(default_factory=list)
+    """Each with the cause of its failure."""
+
+    def facets(self, recipe: str) -> tuple[str, ...]:
+        one = self.recording
+        hints = (one.channel, one.tasks, one.participant, one.participant_at, one.turns and one.speaker)
+        words = (self.turns_digest, one.turns and stem(one.path), one.human, one.text)
+        return self.digest, key_of(*words)[:8], key_of(self.corrections)[:8], key_of(*hints)[:8], recipe
+
+
+def recipe_of(context: Context) -> str:
+    """A digest of all that every recording's analysis depends on."""
+    job = Job(Shelf("")).extended(list(stages(context.config).values()), context, {})
+    versions = [stage.version for stage in stages(context.config).values()]
+    return key_of(versions, job.keys)[:8]
+
+
+def find_source(recording: Recording, folder: RunFolder, may_be_gone: bool) -> Source:
+    def digest(location: str) -> str:
+        try:
+            return folder.digest(location)
+        except OSError:
+            if may_be_gone and (known := folder.known_digest(location)):
+                return known
+            raise
+
+    if recording.problem or not recording.file:
+        return Source(recording, error=recording.problem or "the row names no file")
+    try:
+        return Source(recording, digest(recording.file), digest(recording.turns) if recording.turns else None)
+    except OSError as error:
+        whose = f"{printable(error.filename)}: " if error.filename not in (None, recording.file) else ""
+        return Source(recording, error=f"{whose}{error.strerror or error}")
+
+
+def hearing_job(source: Source, context: Context) -> Job:
+    one = source.recording
+    # Only an RTTM file may hold the turns of several recordings, which their names tell apart.
+    name = stem(one.path) if (one.turns or "").lower().endswith(".rttm") else ""
+    given = {"path": one.path, "channel": one.channel, "turns_file": one.turns, "stem": name}
+    job = Job(Shelf(f"{context.store}/{source.digest}"))
+    return job.extended(
+        hearing_route(one), context, given, path=source.digest, turns_file=source.turns_digest
+    )
+
+
+def analyse_all(sources: list[Source], execute: Executor, count: str = "") -> None:
+    """Leaves each source with its speakers, or with an error."""
+    context = execute.context
+    surveying, *hearing, speech, text = phases(context.config)
+    jobs = [hearing_job(source, context) for source in sources]
+    shelves = list({job.shelf for job in jobs})
+    names = dict(zip(shelves, storage.at_once(Shelf.names, shelves), strict=True))
+    for job in jobs:
+        job.stored = names[job.shelf]
+    execute(f"Checking files{count}", jobs, [surveying])
+    list(storage.at_once(_read_survey, jobs))
+    execute(f"Listening{count}", jobs, hearing)
+    rows = list(
+        storage.at_once(lambda both: _rows(both[0], both[1], context), zip(sources, jobs, strict=True))
+    )
+    execute(f"Scoring{count}", [job for found in rows for _, job in found], [speech, text])
+    for source, found in zip(sources, rows, strict=True):
+        source.speakers = [(speaker, job.error) for speaker, job in found]
+
+
+def done_of(source: Source, recipe: str) -> Done | None:
+    """None if anything failed, since the next call must try again."""
+    if source.error or any(error for _, error in source.speakers):
+        return None
+    return Done(source.facets(recipe), [speaker for speaker, _ in source.speakers])
+
+
+def _read_survey(job: Job) -> None:
+    try:
+        if SURVEY.name in job.route and not job.error:
+            job.survey = job.shelf.get(job.name(SURVEY.name), SURVEY.output)
+    except OSError as error:
+        job.error = str(error)
+
+
+def _rows(source: Source, heard: Job, context: Context) -> list[tuple[Speaker, Job]]:
+    try:
+        source.error = heard.error
+        return [] if heard.error else list(_speakers(source, heard, context))
+    except (BadRecording, OSError) as error:
+        source.error = str(error)
+        return []
+
+
+def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Speaker, Job]]:
+    recording = source.recording
+    turns = heard.name("turns") if "turns" in heard.route else None
+    script = heard.shelf.get(turns, Script) if turns else Script([])
+    if heard.survey and (recording.participant_at or 0) > heard.survey.seconds:
+        raise BadRecording(
+            f"it ends before {recording.participant_at:g} s, where the participant was said to speak"
+        )
+    voices: list[str | None] = [*cast(script, recording)] if turns else [None]
+    if not recording.turns and len(script.speakers) < 2:
+        voices = [None]
+    for voice in voices:
+        chosen = len(voices) == 1
+        name, correction = _correction(source, voice, chosen, script)
+        given = {
+            "tasks": recording.tasks,
+            "text": recording.text,
+            "script": turns,
+            "voice": voice,
+            "keep": False,
+        }
+        floor = voice and key_of(floor_of(script, voice, context.config.spoken))
+        if correction:
+            keep = correction.acoustic == acoustic_key(heard, context)
+            given |= {"script": correction_name(correction), "voice": PARTICIPANT, "keep": keep}
+        job = heard.extended(
+            speaker_route(recording, bool(correction), context.config), context, given, floor=floor
+        )
+        if correction and correction.shelf != source.digest:
+            job.error = (
+                f"its file was replaced after it was corrected; take corrections/{name} up again with "
+                "`rescore --corrections`, or delete it"
+            )
+        kind = (
+            "corrected" if correction and not recording.human else "human" if recording.human else "automatic"
+        )
+        yield (
+            Speaker(
+                voice,
+                chosen,
+                kind,
+                f"{source.digest}/{job.name('scores')}",
+                script.labels.get(voice or "", {}),
+            ),
+            job,
+        )
+
+
+def _correction(
+    source: Source, voice: str | None, chosen: bool, script: Script
+) -> tuple[str, Correction | None]:
+    """A participant's correction stays theirs when the turns come to name their voice otherwise."""
+    found = [(name, one) for name, one in source.corrections.items() if one.voice == voice]
+    if chosen:
+        found += [
+            (name, one)
+            for name, one in source.corrections.items()
+            if one.chosen and one.voice not in script.speakers
+        ]
+    return next(iter(found), ("", None))
+
+
+def correction_name(correction: Correction) -> str:
+    return f"correction-{key_of(correction.digest, correction.acoustic)}"
+
+
+def acoustic_key(heard: Job, context: Context) -> str:
+    return key_of(heard.keys.get("acoustic"), context.config.method)

@@ -1,0 +1,269 @@
+"""Files on a disk or on S3. A location is an absolute path with forward slashes, or an s3:// URL."""
+
+import errno
+import io
+import os
+import posixpath
+import shutil
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple, TypeVar
+
+from speechmarkers.errors import StorageDown, UsageError
+
+S3 = "s3://"
+PARTIAL = ".partial"
+_PART_BYTES = 16 * 2**20
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Given = str | os.PathLike[str]
+
+
+class Stat(NamedTuple):
+    size: int
+    stamp: int | str
+    """The time of the last change, or on S3 the ETag."""
+
+
+def on_s3(location: str) -> bool:
+    return location.startswith(S3)
+
+
+def locate(given: Given, base: str = "") -> str:
+    """As the user wrote it, from the folder `base` or the working one. A link keeps its own name."""
+    # pathlib makes "s3:/bucket" of "s3://bucket".
+    text = os.fspath(given) if isinstance(given, str) else os.fspath(given).replace("s3:/", S3, 1)
+    if on_s3(base) and not (on_s3(text) or text.startswith(("/", "~"))):
+        text = f"{base}/{text}"
+    if on_s3(text):
+        return S3 + posixpath.normpath(text.removeprefix(S3))
+    if "://" in text:
+        raise UsageError(f"{text}: only local paths and s3:// can be read and written")
+    return Path(os.path.abspath(Path(base, Path(text).expanduser()))).as_posix()  # noqa: PTH100
+
+
+def read(location: str) -> bytes:
+    return (
+        _ask(location, lambda s3: s3.cat_file(location)) if on_s3(location) else Path(location).read_bytes()
+    )
+
+
+def read_text(location: str, advice: str = "save it as UTF-8") -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(read(location)), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise UsageError(f"{location}: not UTF-8 text; {advice}") from None
+
+
+@contextmanager
+def opened(location: str) -> Iterator[IO[bytes]]:
+    """From S3, a whole copy with no name on the disk: an outage can't pass for damage, and none stays."""
+    if not on_s3(location):
+        with Path(location).open("rb") as local:
+            yield local
+        return
+    with tempfile.TemporaryFile() as file:
+
+        def fetch(s3: Any) -> None:
+            file.seek(0)
+            with s3.open(location, block_size=_PART_BYTES, cache_type="none") as remote:
+                shutil.copyfileobj(remote, file, _PART_BYTES)
+
+        _ask(location, fetch)
+        file.seek(0)
+        yield file
+
+
+def peek(location: str) -> IO[bytes]:
+    """For reading a little of a large file."""
+    if on_s3(location):
+        return _ask(location, lambda s3: s3.open(location, block_size=2**18))
+    return Path(location).open("rb")
+
+
+@contextmanager
+def writing(location: str) -> Iterator[IO[bytes]]:
+    """What is written takes the location's place when the block ends well, and vanishes otherwise."""
+    if on_s3(location):
+        with tempfile.TemporaryFile() as file:
+            yield file
+
+            def upload(s3: Any) -> None:
+                file.seek(0)
+                remote = s3.open(location, "wb", block_size=_PART_BYTES)
+                try:
+                    shutil.copyfileobj(file, remote, _PART_BYTES)
+                    remote.close()
+                finally:
+                    # Left to itself it would put a half-written file in place when it is collected.
+                    remote.closed = True
+
+            _ask(location, upload)
+        return
+    target = Path(location)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{uuid.uuid4().hex[:12]}{PARTIAL}")
+    try:
+        with partial.open("wb") as local:
+            yield local
+            local.flush()
+            os.fsync(local.fileno())
+        partial.replace(target)
+    except OSError as error:
+        error.filename = location if error.filename in (None, str(partial)) else error.filename
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write(location: str, content: bytes | str) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    if on_s3(location):
+        _ask(location, lambda s3: s3.pipe_file(location, data))
+    else:
+        with writing(location) as file:
+            file.write(data)
+
+
+def create(location: str, content: bytes) -> None:
+    """On S3. Of two that try at once, one gets FileExistsError."""
+    _ask(location, lambda s3: s3.pipe_file(location, content, mode="create"))
+
+
+def remove(locations: Iterable[str]) -> None:
+    for location in locations:
+        if on_s3(location):
+            _ask(location, lambda s3, location=location: s3.rm_file(location))  # type: ignore[misc]
+        else:
+            Path(location).unlink(missing_ok=True)
+
+
+def remove_folder(folder: str) -> None:
+    if on_s3(folder):
+        list(at_once(lambda location: remove([location]), listing(folder, deep=True)))
+    elif Path(folder).exists():
+        shutil.rmtree(folder)
+
+
+def listing(folder: str, deep: bool = False) -> dict[str, Stat]:
+    """The files in a folder, in order; none if it isn't there. Follows links, and skips hidden files."""
+    if not on_s3(folder):
+        return dict(_scan(folder, deep, set())) if Path(folder).is_dir() else {}
+    try:
+        found = _ask(
+            folder, lambda s3: s3.find(folder, detail=True).values() if deep else s3.ls(folder, True)
+        )
+    except FileNotFoundError:
+        return {}
+    stats = {
+        S3 + one["name"]: Stat(one["size"], one.get("ETag", "")) for one in found if one["type"] == "file"
+    }
+    inside = (name for name in stats if name.startswith(f"{folder}/") and not name.endswith("/"))
+    visible = (name for name in inside if "/." not in name.removeprefix(folder))
+    return {name: stats[name] for name in sorted(visible, key=lambda name: name.split("/"))}
+
+
+def _scan(folder: str, deep: bool, seen: set[Path]) -> Iterator[tuple[str, Stat]]:
+    seen.add(Path(folder).resolve())
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        location = posixpath.join(folder, entry.name)
+        if entry.name.startswith("."):
+            continue
+        if not entry.is_dir():
+            state = entry.stat(follow_symlinks=entry.is_file())
+            yield location, Stat(state.st_size, state.st_mtime_ns)
+        elif deep and Path(location).resolve() not in seen:
+            yield from _scan(location, deep, seen)
+
+
+class Files:
+    """What one call knows of its inputs. On S3 it asks about folders, never about each file."""
+
+    def __init__(self) -> None:
+        self._stats: dict[str, Stat] = {}
+        self._folders: dict[str, list[str]] = {}
+
+    def under(self, folder: str) -> list[str]:
+        self._stats |= (found := listing(folder, deep=True))
+        return list(found)
+
+    def beside(self, location: str) -> list[str]:
+        if (folder := posixpath.dirname(location)) not in self._folders:
+            self._stats |= (found := listing(folder))
+            self._folders[folder] = list(found)
+        return self._folders[folder]
+
+    def stat(self, location: str) -> Stat | None:
+        if on_s3(location):
+            if location not in self._stats and "/" in location.removeprefix(S3):
+                self.beside(location)
+            return self._stats.get(location)
+        if not Path(location).is_file():
+            return None
+        state = Path(location).stat()
+        return Stat(state.st_size, state.st_mtime_ns)
+
+
+def at_once(function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 128) -> Iterator[Result]:
+    """In order, but several at a time, since a request to S3 is mostly waiting."""
+    pending = iter(items)
+    with ThreadPoolExecutor(16) as pool:
+        while batch := list(islice(pending, ahead)):
+            yield from pool.map(function, batch)
+
+
+@cache
+def _s3(*_settings: object) -> Any:
+    """One client for each process and each set of the user's settings."""
+    from s3fs import S3FileSystem
+
+    limits = {"retries": {"total_max_attempts": 1}, "max_pool_connections": 32, "read_timeout": 30}
+    s3 = S3FileSystem(
+        use_listings_cache=False, skip_instance_cache=True, max_concurrency=1, config_kwargs=limits
+    )
+    s3.retries = 1
+    return s3
+
+
+def _ask(location: str, request: Callable[[Any], Result]) -> Result:
+    """Sits out a short outage."""
+    import aiohttp
+    from botocore import exceptions
+
+    s3 = _s3(os.getpid(), *(item for item in os.environ.items() if item[0].startswith("AWS_")))
+    patience = float(os.environ.get("SPEECHMARKERS_S3_PATIENCE", 60))
+    since, wait = time.monotonic(), 0.25
+    while True:
+        try:
+            return request(s3)
+        except (
+            exceptions.NoCredentialsError,
+            exceptions.PartialCredentialsError,
+            exceptions.ProfileNotFound,
+        ):
+            advice = "no S3 credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
+            raise PermissionError(errno.EACCES, advice, location) from None
+        except PermissionError as error:
+            raise PermissionError(errno.EACCES, f"S3 refuses these credentials: {error}", location) from None
+        except FileNotFoundError:
+            raise FileNotFoundError(errno.ENOENT, "no such file or bucket", location) from None
+        except FileExistsError:
+            raise
+        except exceptions.ParamValidationError:
+            raise UsageError(f"{location}: not the name of an S3 bucket") from None
+        except (OSError, exceptions.BotoCoreError, exceptions.ClientError, aiohttp.ClientError) as error:
+            if time.monotonic() - since + wait > patience:
+                raise StorageDown(
+                    f"{location}: the S3 server doesn't answer as it should ({error}); "
+                    "finished work is kept, so run again to resume"
+                ) from None
+        time.sleep(wait)
+        wait = min(2 * wait, 5)
