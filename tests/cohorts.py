@@ -57,7 +57,9 @@ def cohort(counts, *, visits=1, seed=0, drift=0.3, effect=1.0, prefix="p"):
             "speaker": f"{prefix}{number:03}",
             "subtype": subtype,
             "group": {"control": "control", "NotAphasicByWAB": None}.get(subtype, "aphasia"),
-            "aq": None if subtype == "control" else round(125 - 60 * severity + rng.normal(0, 3), 1),
+            "aq": None
+            if subtype == "control"
+            else round(min(125 - 60 * severity + rng.normal(0, 3), 100), 1),
             "age": float(rng.integers(30, 85)),
             "sex": ["female", "male"][number % 2],
             "site": f"site{number % 5}",
@@ -68,6 +70,13 @@ def cohort(counts, *, visits=1, seed=0, drift=0.3, effect=1.0, prefix="p"):
             id = f"{labels['speaker']}{chr(ord('a') + visit)}"
             rows.append({"id": id, **RECORDING, **labels, "visit": visit + 1.0, **scores, **totals})
     return pd.DataFrame(rows)
+
+
+def shuffled(rows, seed):
+    """The labels change hands between people, and each person's visits keep one set."""
+    labels = rows.groupby("speaker")[["subtype", "group", "aq"]].first()
+    dealt = labels.sample(frac=1, random_state=seed).set_axis(labels.index)
+    return rows.drop(columns=labels.columns).join(dealt, on="speaker")
 
 
 def write_run(folder, rows, *, tasks=None, chunks=None, revision="1", format=2, **settings):
@@ -101,7 +110,6 @@ def write_run(folder, rows, *, tasks=None, chunks=None, revision="1", format=2, 
 
 
 def _parts(rows):
-    task = rows["task"] if "task" in rows else None
-    return rows.assign(task=task, short=rows.too_short).astype({"task": "str"})[
+    return rows.assign(task=rows.get("task"), short=rows.too_short).astype({"task": "str"})[
         ["id", "task", "short", *NAMES]
     ]

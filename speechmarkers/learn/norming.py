@@ -81,7 +81,7 @@ def _healthy(study: Study, where: list[str]) -> pd.DataFrame:
     # In one order, so that the same data give the same sums to the last bit.
     rows = picked[picked["Declined"].isna()].sort_index()
     for reason, count in picked["Declined"].value_counts().items():
-        study.warnings.append(f"{count} recordings are left out: {reason}.")
+        study.warnings.append(f"Left out ({count}): {reason}.")
     if (people := rows["Person"].nunique()) < FEWEST_PEOPLE:
         raise UsageError(
             f"{study.run.path}: norms need {FEWEST_PEOPLE} people or more, and there are {people} "
@@ -96,7 +96,7 @@ def _healthy(study: Study, where: list[str]) -> pd.DataFrame:
     groups = set(rows["group"].map(folded)) - {""} if "group" in rows else set()
     if len(groups) > 1:
         study.warnings.append(
-            f"These norms mix the groups {', '.join(sorted(groups))}. Pick the healthy with --where group=VALUE."
+            f"These norms mix the groups {', '.join(sorted(groups))}; pick one with --where group=VALUE."
         )
     return rows
 

@@ -21,6 +21,7 @@ from speechmarkers.scores.registry import Category
 
 COMPARABLE = [name for name, score in SCORES.items() if score.category is not Category.TOTAL]
 """Totals tell how long the interview was, not how the person speaks."""
+PAPER = [name for name in COMPARABLE if SCORES[name].in_paper]
 _TEXTS = ("clean_text", "acoustic_text", "corrected_text", "first_words", "text", "warning", "error")
 _QUALITY = ["status", "chosen", "speech_found", "other_language", "speech_to_noise", "clipping"]
 

@@ -1,0 +1,74 @@
+"""A run's notes of what was fitted on it, so that it can be fitted again, or marked when someone leaves."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import pandas as pd
+
+from speechmarkers import storage
+from speechmarkers.learn.stored import Stored, digest, load, save
+from speechmarkers.learn.study import Study, person_key
+
+
+class Note(Stored, kw_only=True, tag="note"):
+    """Its `stamp` is that of the file, which shows whether another has been put in its place."""
+
+    what = "a note of what was fitted"
+    fitted: Literal["norms", "model"]
+    location: str
+    options: dict[str, Any]
+    whom: list[str]
+    """Digests of the people and of their recordings' ids."""
+    seen: str = ""
+    """A digest of the inputs when `refit` last found it up to date."""
+    newer: str | None = None
+
+
+class Notes:
+    """What lies inside the run is noted by its path from there, so that a run can be moved."""
+
+    def __init__(self, run: storage.Given) -> None:
+        self.run = storage.locate(run)
+
+    def all(self) -> list[Note]:
+        files = (file for file in storage.listing(f"{self.run}/fitted") if file.endswith(".json"))
+        return list(storage.at_once(lambda file: load(file, Note), files))
+
+    def find(self, location: str) -> Note | None:
+        return next((note for note in self.all() if self.full(note.location) == location), None)
+
+    def put(self, note: Note) -> None:
+        save(f"{self.run}/fitted/{note.fitted}-{digest(note.location)}.json", note)
+
+    def short(self, location: str) -> str:
+        return location.removeprefix(f"{self.run}/")
+
+    def full(self, location: str) -> str:
+        return location if storage.on_s3(location) else storage.locate(location, self.run)
+
+
+def leave_note(
+    study: Study,
+    fitted: Literal["norms", "model"],
+    location: str,
+    stamp: str,
+    options: dict,
+    rows: pd.DataFrame,
+) -> None:
+    notes = Notes(study.run.path)
+    files = {name: notes.short(options[name]) for name in ("labels", "norms") if options.get(name)}
+    whom = sorted(hashed(rows["speaker"].dropna(), rows.index))
+    try:
+        notes.put(
+            Note(
+                stamp=stamp, fitted=fitted, location=notes.short(location), options=options | files, whom=whom
+            )
+        )
+    except OSError as error:
+        study.warnings.append(
+            f"{notes.run} can't be written to ({error.strerror}), so `erase` won't know of this."
+        )
+
+
+def hashed(speakers: Iterable[str], ids: Iterable[str]) -> set[str]:
+    return {digest("person", person_key(one)) for one in speakers} | {digest("id", one) for one in ids}
