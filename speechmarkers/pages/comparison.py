@@ -17,6 +17,8 @@ UNMARKED = "not marked"
 """What norms give as their task where their run marks none."""
 OUTSIDE = 0.05
 """The share of the norms' own speakers who lie outside a score's range."""
+_FAR = 4
+"""Standard deviations."""
 LOW, HIGH = 54, 126
 """Where the range is drawn, in a plot that is 180 wide."""
 
@@ -52,6 +54,11 @@ class Column:
     @property
     def within_chance(self) -> bool:
         return len(self.flagged) <= most_by_chance(self.compared)
+
+    @property
+    def far(self) -> list[str]:
+        """Worth naming even among as few flags as chance gives."""
+        return [name for name in self.flagged if (at := self.cells[name].deviation) and abs(at.z) >= _FAR]
 
 
 def column(entry: Entry, part: Part, norms: "Norms | None") -> Column:

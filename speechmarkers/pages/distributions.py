@@ -8,6 +8,7 @@ import numpy as np
 
 from speechmarkers.pages import wording
 from speechmarkers.pages.entries import Entry
+from speechmarkers.records import Label
 from speechmarkers.scores import SCORES
 
 _MOST_GROUPS, _MOST_LABELS = 12, 3
@@ -18,7 +19,7 @@ _UNLABELLED = "(no label)"
 
 class Box(NamedTuple):
     group: str
-    count: int
+    size: int
     median: float | None
     places: list[float]
     """In percent of the axis: percentiles 5, 25, 50, 75 and 95, or else each of too few values."""
@@ -38,7 +39,7 @@ class Grouping:
 
 def group_labels(entries: list[Entry], target: str | None) -> list[str]:
     """The labels that part the study into a few groups: the model's, the usual ones, then others in text."""
-    values = defaultdict(set)
+    values: dict[str, set[Label]] = defaultdict(set)
     for entry in entries:
         for name, value in entry.labels.items():
             if len(values[name]) <= _MOST_GROUPS:

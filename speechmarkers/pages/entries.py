@@ -1,5 +1,6 @@
 """What the pages know of a run: every recording's row and scores, and one recording's words at a time."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -71,6 +72,12 @@ class Entry:
         return self.whole is not None and self.speech_found and not self.other_language
 
     @property
+    def warnings(self) -> list[str]:
+        """A sentence each. Of a voice that isn't chosen, the pages say more than its warning does."""
+        sentences = re.split(r"(?<=\.) (?=[A-Z0-9])", self.warning) if self.warning else []
+        return [sentence for sentence in sentences if self.chosen or "several voices" not in sentence]
+
+    @property
     def notes(self) -> str:
         """In a word or two, for the study's table."""
         if self.status != "ok":
@@ -81,7 +88,7 @@ class Entry:
             "voice not chosen": not self.chosen,
             "no audio": self.duration is None,
             "short": self.too_short,
-            "warning": self.warning and not (self.too_short and ". " not in self.warning),
+            "warning": len(self.warnings) > self.too_short,
         }
         return ", ".join(note for note, holds in found.items() if holds)
 

@@ -44,7 +44,12 @@ def _environment() -> Environment:
     )
     formats = "number percent percentile signed clock span label counted listed".split()
     environment.filters |= {name: getattr(wording, name) for name in formats}
-    environment.filters |= {"score_title": wording.title, "href": quote, "with_code": _with_code}
+    environment.filters |= {
+        "score_title": wording.title,
+        "href": quote,
+        "with_code": _with_code,
+        "css_text": _css_text,
+    }
     environment.globals |= {
         "SCORES": SCORES,
         "KEY_SCORES": KEY_SCORES,
@@ -81,6 +86,10 @@ def _asset(name: str) -> Markup:
 @cache
 def _asset_hash(name: str) -> str:
     return base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
+
+
+def _css_text(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", lambda found: f"\\{ord(found[0]):06x}", text)
 
 
 def _with_code(text: str) -> Markup:

@@ -8,14 +8,16 @@ from speechmarkers.pages.entries import Entry
 from speechmarkers.pages.recording_page import Setting
 from speechmarkers.pages.rendering import template
 
+_NUMBER = re.compile(r"-?\b\d+(?:\.\d+)?")
 FIRST_ROWS = 200
 """The rest are in the page but hidden, since it is laying rows out that takes a browser time."""
 
 
 def render(entries: list[Entry], flags: dict[str, tuple[int, int]], setting: Setting) -> str:
     """`flags` is, by id, how many scores lie outside the norms' range, and of how many."""
-    groups = distributions.group_labels(entries, setting.model and setting.model.target)
-    wanted = dict.fromkeys([*groups[:2], *([setting.model.target] if setting.model else []), "visit", "date"])
+    target = setting.model.target if setting.model else None
+    groups = distributions.group_labels(entries, target)
+    wanted = dict.fromkeys(filter(None, [*groups[:2], target, "visit", "date"]))
     return template("study").render(
         setting=setting,
         norms=setting.norms,
@@ -27,7 +29,7 @@ def render(entries: list[Entry], flags: dict[str, tuple[int, int]], setting: Set
         people=len({entry.speaker for entry in entries if entry.speaker}),
         seconds=sum({entry.file: entry.duration or 0 for entry in entries}.values()),
         failed=[entry for entry in entries if entry.status != "ok"],
-        warned=sum(bool(entry.warning) for entry in entries),
+        warned=sum(bool(entry.warnings) for entry in entries),
         warnings=_by_kind(entries),
         groupings=distributions.groupings(entries, groups),
     )
@@ -37,7 +39,6 @@ def _by_kind(entries: list[Entry]) -> list[tuple[str, list[tuple[Entry, str]]]]:
     """Warnings that differ only in their numbers are one kind. Each comes with its own numbers."""
     kinds = defaultdict(list)
     for entry in entries:
-        for sentence in re.split(r"(?<=\.) (?=[A-Z0-9])", entry.warning) if entry.warning else []:
-            number = r"-?\b\d+(?:\.\d+)?"
-            kinds[re.sub(number, "…", sentence)].append((entry, ", ".join(re.findall(number, sentence))))
+        for sentence in entry.warnings:
+            kinds[_NUMBER.sub("…", sentence)].append((entry, ", ".join(_NUMBER.findall(sentence))))
     return sorted(kinds.items(), key=lambda kind: (-len(kind[1]), kind[0]))

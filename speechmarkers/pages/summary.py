@@ -74,7 +74,7 @@ def of_norms(entry: Entry, main: Column, tasks: list[Column], norms: "Norms") ->
         else:
             yield "In no task do more scores lie outside their range than chance could give."
     elif (entry.transcript_source == "human") != (norms.fingerprint.transcripts == "human"):
-        yield f"No score is compared with the norms: they rest on {norms.fingerprint.transcripts} transcripts."
+        yield f"No score is compared with the norms, whose transcripts are {norms.fingerprint.transcripts}."
     else:
         ours = ", ".join(str(task.task) for task in tasks) or UNMARKED
         yield (
@@ -87,11 +87,15 @@ def _of_flags(column: Column) -> Iterator[str]:
     count, total = len(column.flagged), counted(column.compared, "score")
     lie = f"{count or 'none'} {'lies' if count < 2 else 'lie'}"
     yield f"Of {total} compared with the norms, {lie} outside their range."
-    if count and column.within_chance:
-        yield f"Chance alone would give {column.expected}, and a typical speaker could well have {count}."
-    else:
-        yield f"Chance alone would give {column.expected}."
     if not column.within_chance:
-        furthest = [f"“{title(name)}” ({column.cells[name].side})" for name in column.flagged[:_NAMED]]
-        yield f"The furthest out are {listed(furthest)}."
+        yield f"Chance alone would give {column.expected}."
+        yield f"The furthest out: {_named(column, column.flagged)}."
         yield "Related scores move together, so several flags may be one finding."
+        return
+    yield f"Chance alone would give {column.expected}{', so that number is not unusual' * bool(count)}."
+    if far := column.far:
+        yield f"Even so, {_named(column, far)} {'lie' if far[1:] else 'lies'} far from their mean."
+
+
+def _named(column: Column, scores: list[str]) -> str:
+    return listed([f"“{title(name)}” ({column.cells[name].side})" for name in scores[:_NAMED]])

@@ -14,7 +14,7 @@ from speechmarkers.records import Kind
 WIDTH, ROW = 800, 58
 _MOST_ROWS = 8
 _STEPS = [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200]
-"""Seconds from tick to tick. A row has six."""
+"""Seconds from tick to tick. A row has six at most."""
 _BARS = {"speech": (20, 14), "unintelligible": (20, 14), "pause": (25, 4)}
 _MARKS = {
     Kind.FILLER: "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
@@ -38,7 +38,7 @@ def draw(speech: Speech, duration: float | None) -> Timeline | None:
     seconds = max(duration or 0, max(word["end"] for word in words), 1)
     fitting = (step for step in _STEPS if seconds <= 6 * step * (1 if step < 10 else _MOST_ROWS))
     step = next(fitting, math.ceil(seconds / 3600) * 600)
-    row_seconds = 6 * step
+    row_seconds = min(6, math.ceil(seconds / step)) * step
 
     def place(time: float) -> tuple[float, int]:
         row, rest = divmod(time, row_seconds)

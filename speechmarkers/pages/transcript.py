@@ -41,7 +41,7 @@ class Line:
 def is_unclear(word: Row) -> bool:
     """Half of its letters differ, and two at least. Less than that is mostly the CTC model's spelling."""
     heard, text = word["heard"], word["text"]
-    if heard == text or not heard or word["kind"] != Kind.WORD:
+    if not heard or heard in (text, text.partition("'")[0]) or word["kind"] != Kind.WORD:
         return False
     heard, text = (form.replace(" ", "").replace("'", "") for form in (heard, text))
     return Levenshtein.distance(heard, text) >= max(2, max(len(heard), len(text)) / 2)

@@ -17,7 +17,7 @@ CATEGORIES = {
 }
 _SPELT = {
     r"^ttr$": "type–token ratio",
-    r"^mattr (\d+)$": r"moving type–token ratio, \1 words",
+    r"^mattr (\d+)$": r"word diversity (MATTR \1)",
     r"^hdd$": "word diversity (HD-D)",
     r"^mtld$": "word diversity (MTLD)",
     r"^ctrleval$": "sentence coherence (CTRLEval)",

@@ -37,7 +37,8 @@ class Writer:
 
     def write(self, entries: list[Entry]) -> None:
         changed = (page for page in self._pages(entries) if self._is_new(page))
-        self.written = dict(storage.at_once(self._write, changed))
+        # Each recording that is being transcoded holds five minutes of its sound.
+        self.written = dict(storage.at_once(self._write, changed, ahead=4 if self.embed_audio else 128))
 
     def _is_new(self, page: _Page) -> bool:
         if self.folder.holds(page.name, page.digest):
