@@ -1,6 +1,7 @@
 """Keeps the norms and models that were fitted on a run in step with it, for `rescore` and `erase`."""
 
 import logging
+import posixpath
 import re
 from itertools import count
 from typing import Any
@@ -38,16 +39,15 @@ def refit(run: str) -> dict[str, str]:
 
 def latest(run: str, location: str) -> str:
     """The newest version of a norms file or a model, which may be the one given."""
-    notes, newest = Notes(run), model_folder(location)
-    newer = {notes.full(note.location): notes.full(note.newer) for note in notes.all() if note.newer}
-    while newest in newer:
-        newest = newer.pop(newest)
-    try:
-        # Norms are often another run's, and that run keeps their versions.
-        home = stored.load(newest, Norms, even_stale=True).run
-        return newest if home == notes.run or notes.find(newest) else latest(home, newest)
-    except (UsageError, PermissionError):
+    given = model_folder(location)
+    if newest := Notes(run).newest(given):
         return newest
+    try:
+        # Norms are often another run's, which keeps their versions. It may have been moved with them.
+        homes = (posixpath.dirname(given), stored.load(given, Norms, even_stale=True).run)
+        return next(filter(None, (Notes(home).newest(given) for home in homes)), given)
+    except (UsageError, PermissionError):
+        return given
 
 
 def forget(run: str, speaker: str, ids: list[str]) -> list[str]:

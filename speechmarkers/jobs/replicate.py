@@ -45,7 +45,7 @@ def replicate(
         raise UsageError(f"{finished.path}: replicating needs a run that was analysed with --method paper")
     if stored.exists(folder):
         raise UsageError(f"{folder}: a file; the tables go into a folder")
-    healthy, study = load_norms(location), Study(finished, labels and storage.locate(labels))
+    healthy, study = load_norms(location), Study(finished, labels)
     first = _first_visits(study)
     patients = first & (study.column("subtype").map(folded) != CONTROL)
     targets = {

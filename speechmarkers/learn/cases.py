@@ -65,7 +65,7 @@ def gather(study: Study, target: Target, scores: list[str], reference: Reference
     person = people.get_indexer(rows["Person"])
     cases = Cases(target, scores, values, covariates.design(rows, len(rows)), person, None)
     if (controls := reference.controls) is None:
-        return replace(cases, norms=reference.fixed and reference.fixed.yardstick(scores))
+        return replace(cases, norms=reference.fixed.yardstick(scores) if reference.fixed else None)
     samples = whole_samples(study.run, controls)
     at = samples.index["recording"].to_numpy()
     design, who = covariates.design(controls, len(controls)), people.get_indexer(controls["Person"])

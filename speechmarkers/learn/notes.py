@@ -34,8 +34,14 @@ class Notes:
         files = (file for file in storage.listing(f"{self.run}/fitted") if file.endswith(".json"))
         return list(storage.at_once(lambda file: load(file, Note), files))
 
-    def find(self, location: str) -> Note | None:
-        return next((note for note in self.all() if self.full(note.location) == location), None)
+    def newest(self, location: str) -> str | None:
+        """Of its versions. None if nothing of this run's was stored there."""
+        newer = {self.full(note.location): note.newer for note in self.all()}
+        if location not in newer:
+            return None
+        while following := newer.pop(location, None):
+            location = self.full(following)
+        return location
 
     def put(self, note: Note) -> None:
         save(f"{self.run}/fitted/{note.fitted}-{digest(note.location)}.json", note)

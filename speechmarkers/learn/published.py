@@ -13,7 +13,7 @@ TITLES = {
     "categories": "The same, one category of scores at a time",
     "quotient": "Aphasia Quotient",
 }
-_PUBLISHED = {
+_PUBLISHED: dict[str, dict[str, float | None]] = {
     "aphasia": {"accuracy": 98.6, "weighted_f1": 98.5, "balanced_accuracy": None, "macro_f1": None},
     "subtypes": {
         **{f"f1_{name}": f1 for name, f1 in zip(FOUR_CLASSES, (98.0, 84.9, 77.5, 78.6), strict=True)},

@@ -29,7 +29,7 @@ _QUALITY = ["status", "chosen", "speech_found", "other_language", "speech_to_noi
 class Study:
     """`rows` is indexed by id. Labels are in lower case, so the columns added here have a capital."""
 
-    def __init__(self, run: Finished, labels: str | None = None) -> None:
+    def __init__(self, run: Finished, labels: storage.Given | None = None) -> None:
         self.run = run
         self.warnings: list[str] = []
         if (first := next(run.batches("recordings", rows=1), None)) is None:
