@@ -110,6 +110,6 @@ def write_run(folder, rows, *, tasks=None, chunks=None, revision="1", format=2, 
 
 
 def _parts(rows):
-    return rows.assign(task=rows.get("task"), short=rows.too_short).astype({"task": "str"})[
+    return rows.assign(task=rows.get("task"), short=rows.too_short).astype({"task": "string"})[
         ["id", "task", "short", *NAMES]
     ]

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from speechmarkers import UsageError, norms
+from speechmarkers.config import Config
 from speechmarkers.finished import Finished
+from speechmarkers.learn.fingerprint import MEASURING
 from speechmarkers.learn.norms import load_norms
 from speechmarkers.learn.study import person_key
 from tests.cohorts import cohort, write_run
@@ -157,3 +159,8 @@ def test_only_a_norms_file_is_opened_or_overwritten(fit, tmp_path):
         file.write_text(content)
         with pytest.raises(UsageError, match=message):
             load_norms(file)
+
+
+def test_every_setting_is_in_the_fingerprint_or_known_not_to_change_a_score():
+    harmless = {"preset", "models", "check_language", "device", "precision", "threads", "pools"}
+    assert set(Config.__struct_fields__) - harmless == set(MEASURING)

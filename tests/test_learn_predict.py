@@ -131,6 +131,8 @@ def test_what_was_not_fitted_on_them_stays_and_what_cannot_be_refitted_is_told(r
     shutil.rmtree(f"{run}/aq")
     assert refit(write_run(run, ROWS[5:30])) == {}
     assert "norms.json could not be fitted again" in caplog.text and "/aq" not in caplog.text
+    assert forget(run, "p031", []) == [f"{run}/group"]
+    assert "/aq was fitted on them, but is no longer there" in caplog.text
 
 
 @pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")

@@ -120,6 +120,7 @@ def test_totals_and_a_short_samples_length_scores_teach_nothing_but_a_null_does(
     ill = rows.group == "aphasia"
     rows.loc[ill, ["words", "seconds", "ttr"]] = 5
     assert learn(rows, folds=4)[0].metrics["accuracy"] == 0.5
+    assert "not clearly better than guessing" in load_model(tmp_path / "m").note
     assert learn(rows.assign(mtld=rows.mtld.mask(ill)), folds=4)[0].metrics["accuracy"] == 1
     assert not {"words", "seconds"} & set(load_model(tmp_path / "m").scores)
 
@@ -197,11 +198,14 @@ def test_what_is_refused(learn, tmp_path, change, options, message):
     assert not (tmp_path / "m").exists()
 
 
-def test_norms_that_hold_some_of_the_tested_and_a_copied_recording_are_noticed(learn, tmp_path):
+def test_leaks_through_the_norms_or_a_copied_recording_are_noticed(learn, tmp_path):
     rows = cohort({"control": 25, "Broca": 5})
     file = norms(write_run(tmp_path / "all", rows), tmp_path / "n.json", where="group=control").path
     with pytest.raises(UsageError, match="fitted on 5 of the people to be tested"):
         learn(rows[20:], norms=file)
+    file = norms(tmp_path / "all", tmp_path / "n.json", where="group=control", adjust="age").path
+    with pytest.raises(UsageError, match="would give the target away"):
+        learn(rows, "age", norms=file)
     copied = pd.concat([rows[20:], rows[-1:].assign(id="copy", speaker="another")])
     assert "copy and p029a have the same scores" in str(learn(copied, folds=2)[0])
     with pytest.raises(UsageError, match="a folder of its own"):

@@ -56,18 +56,20 @@ def forget(run: str, speaker: str, ids: list[str]) -> list[str]:
     ids = [*ids, *History(notes.run).remove(speaker, ids)]
     theirs = hashed([speaker], ids)
     for note in notes.all():
-        location = notes.full(note.location)
-        if fitted := _in_place(notes, note):
-            if note.fitted == "model" and stored.exists(held_out := f"{location}/predictions.csv"):
-                drop_rows(held_out, "id", ids)
-                drop_rows(held_out, "speaker", [speaker])
-            if not theirs.isdisjoint(note.whom):
-                fitted.stale, fitted.marks = "it was fitted on someone who has been erased from the run", []
-                stored.save(_file(notes, note), fitted)
-                stale.append(location)
-        if not theirs.isdisjoint(note.whom):
-            note.whom = sorted(set(note.whom) - theirs)
-            notes.put(note)
+        location, fitted = notes.full(note.location), _in_place(notes, note)
+        if isinstance(fitted, Model) and stored.exists(held_out := f"{location}/predictions.csv"):
+            drop_rows(held_out, "id", ids)
+            drop_rows(held_out, "speaker", [speaker])
+        if theirs.isdisjoint(note.whom):
+            continue
+        if fitted:
+            fitted.stale, fitted.marks = "it was fitted on someone who has been erased from the run", []
+            stored.save(_file(notes, note), fitted)
+            stale.append(location)
+        else:
+            _log.warning("%s was fitted on them, but is no longer there; delete any copy of it", location)
+        note.whom = sorted(set(note.whom) - theirs)
+        notes.put(note)
     return stale
 
 

@@ -15,7 +15,7 @@ from speechmarkers.learn import stored
 from speechmarkers.learn.cases import from_controls, from_file, gather
 from speechmarkers.learn.features import Style
 from speechmarkers.learn.folds import by_person
-from speechmarkers.learn.metrics import evaluate, shown
+from speechmarkers.learn.metrics import doubt, evaluate, shown
 from speechmarkers.learn.model import MODEL_FILE, Model, model_folder
 from speechmarkers.learn.norms import load_norms
 from speechmarkers.learn.notes import leave_note
@@ -68,7 +68,7 @@ class Trained:
         if found["declined"] and "accuracy" in found:
             yield f"With the declined counted as wrong, {found['accuracy_counting_declined']:.1%} are right."
         yield from (f"Left out ({count}): {why}." for why, count in found["left_out"].items())
-        yield from (f"Warning: {warning}" for warning in self.warnings)
+        yield from (f"Warning: {warning}" for warning in [doubt(found), *self.warnings] if warning)
 
 
 class Training:
@@ -104,7 +104,7 @@ class Training:
             target=target.name,
             classes=target.classes,
             limits=target.limits,
-            note=target.note,
+            note=" ".join(filter(None, [doubt(metrics), target.note])) or None,
             fingerprint=self._fingerprint,
             metrics=metrics,
             scores=self._cases.scores,

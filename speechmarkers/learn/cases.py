@@ -59,6 +59,10 @@ def gather(study: Study, target: Target, scores: list[str], reference: Reference
     people = pd.Index(
         sorted({*rows["Person"], *(() if reference.controls is None else reference.controls["Person"])})
     )
+    if target.name in covariates.names:
+        raise UsageError(
+            f"norms that are adjusted for {target.name} would give the target away; use plain ones"
+        )
     values = study.scores(rows, scores)
     if np.isnan(values).all():
         raise UsageError(f"{study.run.path}: the recordings have none of the scores {', '.join(scores)}")

@@ -114,6 +114,16 @@ def _regression(truth: np.ndarray, answers: np.ndarray) -> Measure:
     return measure
 
 
+def doubt(metrics: dict[str, Any]) -> str | None:
+    """A sentence for a model whose interval takes in what can be had without the speech."""
+    if "mae" in metrics:
+        clear = metrics["intervals"].get("mae", [metrics["mae"]])[-1] < metrics["baseline_mae"]
+    else:
+        least = metrics["intervals"].get("balanced_accuracy", [metrics["balanced_accuracy"]])[0]
+        clear = least > 1 / len(metrics["classes"])
+    return None if clear else "In its test, the model was not clearly better than guessing."
+
+
 def shown(metrics: dict[str, Any], name: str) -> str:
     """A figure and its 95% interval."""
     if metrics.get(name) is None:
