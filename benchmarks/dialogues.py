@@ -28,6 +28,7 @@ STYLES = {
     "long turns": Style((15, 45), (15, 45), (0.2, 0.8)),
     "quick turns": Style((3, 20), (3, 20), (0.0, 0.4)),
     "short answers": Style((12, 35), (1, 7), (0.3, 1.5)),
+    "one question": Style((12, 12), (400, 400), (0.3, 1.0)),
 }
 
 

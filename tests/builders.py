@@ -1,16 +1,21 @@
 """Tiny records for tests that need no model."""
 
 import string
+import zlib
 
 import numpy as np
+import pandas as pd
 
+from benchmarks import signals
 from speechmarkers.annotate.align import align
 from speechmarkers.annotate.heard import Hearing
 from speechmarkers.annotate.normalise import plain
 from speechmarkers.annotate.sound import Sound
 from speechmarkers.annotate.transcript import build_transcript
 from speechmarkers.corpora import listing
+from speechmarkers.finished import Finished
 from speechmarkers.languages import ENGLISH
+from speechmarkers.pipeline.tables import COLUMNS
 from speechmarkers.records import Activity, Emissions, Kind, Passage, Word
 from speechmarkers.scores.analysis import to_lines
 from speechmarkers.scores.sample import Sample
@@ -101,3 +106,27 @@ def aligned(clean, heard, **settings):
 def marked(annotation):
     """The words, each but the plain ones with its kind: "the:repetition the cat"."""
     return " ".join(word.text + f":{word.kind}" * (word.kind is not Kind.WORD) for word in annotation.words)
+
+
+def noise(path, seconds=12, seed=None):
+    """A recording for the stand-in models, whose words depend on its name or its seed."""
+    rng = np.random.default_rng(zlib.crc32(path.name.encode()) if seed is None else seed)
+    return signals.write(path, 0.1 * rng.standard_normal(round(seconds * signals.RATE)))
+
+
+def assert_same_tables(one, other, but=()):
+    for name in COLUMNS:
+        tables = [
+            Finished(run).table(name).to_pandas().drop(columns=list(but), errors="ignore")
+            for run in (one, other)
+        ]
+        pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def europarl(folder, speeches, source="en", text="Mister President."):
+    """The lists of Europarl-ST, from the speeches of each "target/split"."""
+    for split, names in speeches.items():
+        (place := folder / "v1.1" / source / split).mkdir(parents=True)
+        lists = {"speeches.lst": names, "speakers.lst": [f"of {name}" for name in names]}
+        for name, lines in (lists | {f"speeches.{source}": [text] * len(names)}).items():
+            (place / name).write_text("\n".join(lines) + "\n")

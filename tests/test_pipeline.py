@@ -12,7 +12,6 @@ import sys
 import time
 from pathlib import Path
 
-import pandas as pd
 import pytest
 import spacy
 
@@ -23,9 +22,9 @@ from speechmarkers import UsageError
 from speechmarkers.actors.tagger import Tagger
 from speechmarkers.jobs.demo import SAMPLE
 from speechmarkers.pipeline.run_folder import open_run
-from speechmarkers.pipeline.tables import COLUMNS
 from speechmarkers.pipeline.work import Worker
 from speechmarkers.scores import SCORES
+from tests.builders import assert_same_tables
 from tests.random_models import save_paper_models
 
 COMMAND = [sys.executable, "-m", "speechmarkers"]
@@ -82,12 +81,6 @@ def lose(run, stage):
     with open_run(run) as folder:
         folder.index.done.clear()
         folder.save()
-
-
-def assert_same_tables(one, other):
-    for name in COLUMNS:
-        tables = [pd.read_parquet(run / f"{name}.parquet") for run in (one, other)]
-        pd.testing.assert_frame_equal(*tables, check_exact=True)
 
 
 @pytest.mark.parametrize("runner", ["local", "ray"])

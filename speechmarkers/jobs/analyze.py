@@ -8,6 +8,7 @@ from speechmarkers import storage
 from speechmarkers.config import Device, LanguageCode, Method, Preset, Runner, TranscriptSource, load_config
 from speechmarkers.corpora.listing import Call, find_recordings
 from speechmarkers.errors import UsageError
+from speechmarkers.jobs.follow_up import Wanted
 from speechmarkers.jobs.preview import preview
 from speechmarkers.jobs.session import bring_up_to_date, pick_runner, result_for
 from speechmarkers.pipeline.corrections import take_up
@@ -71,7 +72,7 @@ def analyze(
         if named - held:
             run.notes.append(f"Left out, since they were erased from this run: {len(named - held)}.")
         take_up(folder, [], settings.spoken)
-        return bring_up_to_date(folder, settings, run, runner, progress, report, named)
+        return bring_up_to_date(folder, settings, run, runner, progress, Wanted(report), named)
 
 
 def _check(

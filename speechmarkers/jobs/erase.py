@@ -5,6 +5,7 @@ from dataclasses import replace
 from speechmarkers import storage
 from speechmarkers.config import Runner, load_config
 from speechmarkers.errors import UsageError
+from speechmarkers.jobs.follow_up import Wanted
 from speechmarkers.jobs.session import bring_up_to_date, pick_runner, result_for
 from speechmarkers.pipeline.corrections import CORRECTIONS
 from speechmarkers.pipeline.index import Index, tag
@@ -50,7 +51,7 @@ def erase(run: storage.Given, speaker: str, *, runner: Runner | None = None, pro
         ]
         report = bool(folder.files.stat(f"{folder.path}/report/index.html"))
         settings = load_config(earlier=index.settings)
-        return bring_up_to_date(folder, settings, result, runner, progress, report, named=set())
+        return bring_up_to_date(folder, settings, result, runner, progress, Wanted(report), named=set())
 
 
 def _remove_files(folder: RunFolder, owners: set[str]) -> None:

@@ -9,6 +9,7 @@ from speechmarkers.config import Device, Runner, load_config
 from speechmarkers.corpora.sheet import read_labels
 from speechmarkers.dialogue import EVERYONE
 from speechmarkers.errors import UsageError
+from speechmarkers.jobs.follow_up import Wanted
 from speechmarkers.jobs.session import bring_up_to_date, pick_runner, result_for
 from speechmarkers.pipeline.corrections import take_up
 from speechmarkers.pipeline.index import Index, tag
@@ -46,11 +47,11 @@ def rescore(
         index.choices |= _choices(participant, index)
         if labels:
             result.notes += _take_labels(storage.locate(labels), index)
-        index.applied |= {
-            name: storage.locate(file) for name, file in (("norms", norms), ("model", model)) if file
-        }
+        given = {name: storage.locate(file) for name, file in (("norms", norms), ("model", model)) if file}
         take_up(folder, map(storage.locate, places), settings.spoken)
-        return bring_up_to_date(folder, settings, result, runner, progress, report, named=set())
+        return bring_up_to_date(
+            folder, settings, result, runner, progress, Wanted(report, True, given), named=set()
+        )
 
 
 def _choices(given: Mapping[str, str | int] | Iterable[str], index: Index) -> dict[str, str]:

@@ -1,0 +1,100 @@
+"""Who gets each word, and whether one speaker is ever split: the figures of docs/accuracy.md.
+
+    python -m benchmarks.speakers [tune]
+
+It needs the run of `benchmarks.read_speech` and the sets of `benchmarks.sets`.
+"""
+
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from benchmarks import dialogues, signals, sources
+from benchmarks.impair import Impairment, impair
+from benchmarks.running import print_table
+from benchmarks.sets import CONDITIONS, MEETINGS, WORK
+from speechmarkers import audio
+from speechmarkers.actors.voice import Voice
+from speechmarkers.actors.voiceprints import Printer
+from speechmarkers.annotate.voices import find_voices
+
+PAIRS = 12
+BROKEN = Impairment(pauses=0.75, fillers=0.2, repeats=0.1, longest_pause=0.8)
+
+
+@cache
+def _models():
+    return Voice(), Printer()
+
+
+def voices(sound):
+    voice, printer = _models()
+    with tempfile.TemporaryDirectory() as folder:
+        file = str(sound if isinstance(sound, Path) else signals.write(Path(folder, "sound.wav"), sound))
+        return find_voices([printer(span, voice(span)) for span in audio.spans(file, audio.survey(file))])
+
+
+def judged(sound, said):
+    """Words that go to the right speaker, all words, and whether the number of voices is right."""
+    script, speakers = voices(sound), sorted({word[0] for word in said})
+    starts = [utterance.time.start for utterance in script.utterances]
+    counts = np.zeros((len(speakers), len(script.speakers)))
+    for speaker, _, start, end in said:
+        found = script.utterances[np.searchsorted(starts, (start + end) / 2, "right") - 1].speaker
+        counts[speakers.index(speaker), script.speakers.index(found)] += 1
+    return counts[linear_sum_assignment(-counts)].sum(), len(said), len(speakers) == len(script.speakers)
+
+
+def _row(name, results):
+    right, words, counted = np.array(results, float).T
+    shares = f"{right.sum() / words.sum():.1%}", f"{(right / words).min():.1%}"
+    return name, len(results), int(words.sum()), *shares, int(counted.sum())
+
+
+def main(split):
+    sexes, rows, same_sex = dialogues.readers(split), [], []
+    for seed, (name, style) in enumerate(dialogues.STYLES.items()):
+        pairs = dialogues.pairs(split, PAIRS, seed)
+        spliced = (
+            dialogues.splice(list(map(dialogues.reading, pair)), style, [seed, at], 80)
+            for at, pair in enumerate(pairs)
+        )
+        rows.append(_row(name, results := [judged(*dialogue) for dialogue in spliced]))
+        same_sex += [
+            found for found, (one, other) in zip(results, pairs, strict=True) if sexes[one] == sexes[other]
+        ]
+    meetings = [
+        judged(
+            sources.AMI / "audio" / f"{clip}.flac",
+            [(one["speaker"], "", one["start"], one["end"]) for one in sources.ami_words(clip)],
+        )
+        for clip in MEETINGS[split]
+    ]
+    header = ["", "recordings", "words", "right speaker", "worst recording", "right number of voices"]
+    print_table("Dialogues", header, [*rows, _row("of these, one sex", same_sex), _row("AMI", meetings)])
+
+    dutch = sources.table(sources.DUTCH / "manifest.tsv")
+    singles = {
+        "librispeech_long": sorted((sources.LIBRISPEECH / "audio").glob("*.flac")),
+        "degraded": [file for name in CONDITIONS for file in sorted((WORK / split / name).glob("*.flac"))],
+        "a pause at most words": (
+            impair(*dialogues.reading(name), BROKEN, 0)[0] for name in list(sexes)[::2]
+        ),
+        "Dutch": (
+            np.concatenate(
+                [signals.read(sources.DUTCH / row["file"]) for row in dutch if row["speaker"] == speaker]
+            )
+            for speaker in sorted({row["speaker"] for row in dutch})
+        ),
+    }
+    counts = {name: [len(voices(sound).speakers) for sound in sounds] for name, sounds in singles.items()}
+    rows = [(name, len(found), sum(count > 1 for count in found)) for name, found in counts.items()]
+    print_table("One speaker", ["", "recordings", "split"], rows)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1] if sys.argv[1:] else "measure")
