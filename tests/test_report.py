@@ -232,7 +232,7 @@ def test_a_voice_that_is_not_chosen_says_how_to_choose_it(tmp_path):
     heard = {"first_heard": [1.0, 75.0], "first_words": ["Tell me", "Well I"]}
     report(run := spoken_run(tmp_path / "run", typical(2, **voices, **heard)))
     text = text_of(run, "my talk#2")
-    assert "It first speaks at 1:15, saying “Well I”" in text and "Voice 1 first speaks at 0:01" in text
+    assert "It first speaks at 1:15, saying “Well I …”" in text and "Voice 1 first speaks at 0:01" in text
     assert f"speechmarkers rescore {run} --participant 'my talk=2'" in text
     assert 'id="visits"' not in html_of(run, "my talk#2") and 'id="distributions"' not in html_of(run)
 
@@ -242,6 +242,11 @@ def test_audio_that_cannot_be_linked_is_not(tmp_path, file, said):
     report(run := spoken_run(tmp_path / "run", typical(), files=[file]))
     assert said in text_of(run, "p000a") and "--embed-audio" in text_of(run, "p000a")
     assert "<source" not in html_of(run, "p000a")
+
+
+def test_a_link_to_an_mp3_warns_that_a_click_may_miss(tmp_path):
+    report(run := spoken_run(tmp_path / "run", typical(2), files=["/a.MP3", "/b.flac"]))
+    assert ["may miss its word" in text_of(run, id) for id in ("p000a", "p001a")] == [True, False]
 
 
 def test_distributions_are_by_group_and_leave_short_samples_out_of_scores_that_depend_on_length(tmp_path):
@@ -317,12 +322,30 @@ def test_audio_is_embedded_only_on_request_once_and_again_when_it_failed(tmp_pat
     assert "could not be put in the page" in text_of(run, "p000a")
     write_sound(sound)
     assert app(["report", str(run), "--embed-audio"], result_action="return_value") == 0
-    assert "data:audio/mpeg" in html_of(run, "p000a")
+    assert "data:audio/webm" in html_of(run, "p000a")
     assert report(run, embed_audio=True).written == 0
     report(run)
     assert "data:audio" not in html_of(run, "p000a")
     spoken_run(run, typical(duration=60.0))
     assert "length has changed" in report(run, embed_audio=True).not_embedded["p000a"]
+
+
+def test_a_run_and_its_audio_on_s3(tmp_path, s3):
+    run, sound = "s3://study/reported", "s3://study/sounds/a #1.wav"
+    storage.write(sound, write_sound(tmp_path / "a.wav").read_bytes())
+
+    def upload(rows):
+        for file in spoken_run(tmp_path / "run", rows, files=[sound] * len(rows)).iterdir():
+            storage.write(f"{run}/{file.name}", file.read_bytes())
+
+    upload(rows := typical(2, id=["a [1]", "b"], duration=6.0))
+    assert report(run).index == f"{run}/report/index.html"
+    assert report(run).written == 0
+    upload(rows[:1])
+    assert report(run, embed_audio=True).removed == 1
+    (page,) = storage.listing(f"{run}/report/recordings")
+    assert b"data:audio/webm" in storage.read(page)
+    assert report(run, embed_audio=True).written == 0
 
 
 def test_tables_that_do_not_match_are_refused_rather_than_shown_without_their_words(tmp_path):

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from speechmarkers.pages import comparison, timeline, wording
 from speechmarkers.pages.folder import digest
 from speechmarkers.scores import SCORES
-from speechmarkers.scores.registry import Category, Impaired, Score
+from speechmarkers.scores.registry import Category, Score
 
 _HERE = Path(__file__).parent
 KEY_SCORES = """words words_per_second pauses_per_word pause_length_q50 fillers_per_word mattr_25
@@ -68,11 +68,10 @@ def _environment() -> Environment:
 def _head(score: Score) -> tuple[Markup, Markup, str]:
     """What a score's row has on every page: its name and meaning, its unit, and which way is impaired."""
     name = Markup('<th scope="row">{}<small>{}</small></th>').format(wording.title(score.name), score.meaning)
-    way = "higher or lower" if score.impaired is Impaired.EITHER else score.impaired.value
     return (
         name,
         Markup("<small>{}</small>").format(score.unit),
-        "" if score.category is Category.TOTAL else way,
+        "" if score.category is Category.TOTAL else score.impaired.value,
     )
 
 

@@ -16,7 +16,9 @@ from speechmarkers.records import RATE
 COPY = "<!--copy-->"
 """Where the player's template leaves room for an embedded copy."""
 _PLAYABLE = ".aac .flac .m4a .m4v .mkv .mov .mp3 .mp4 .oga .ogg .opus .wav .webm".split()
-_BITS_PER_SECOND = 40_000
+_UNINDEXED = (".mp3", ".aac")
+"""A browser guesses where a time is in these from the bit rate."""
+_BITS_PER_SECOND = 32_000
 _SAME_SECONDS = 0.1
 _EMBED = "`speechmarkers report --embed-audio` puts a copy in the page."
 
@@ -27,7 +29,8 @@ class Sound:
     """The browser takes the first that it can play."""
     embedded: bool = False
     note: str | None = None
-    """Why the sound isn't there as the reader would expect."""
+    """Why there is neither."""
+    caveats: tuple[str, ...] = ()
 
 
 def has_audio(entry: Entry) -> bool:
@@ -38,21 +41,24 @@ def linked(entry: Entry, folders: list[str]) -> Sound:
     """`folders` are where the page is and has been: a link from there holds if the audio moved with it."""
     if not has_audio(entry):
         return Sound(note="This is a transcript with no audio, so there is nothing to play.")
+    suffix = posixpath.splitext(entry.file)[1].lower()
+    rough = f"In {suffix} files a click may miss its word. With `--embed-audio` it is exact."
+    caveats = (rough,) if suffix in _UNINDEXED else ()
     if storage.on_s3(entry.file):
-        return Sound(note=f"The audio is on S3, where a page can't link to it. {_EMBED}")
-    if (suffix := posixpath.splitext(entry.file)[1].lower()) not in _PLAYABLE:
+        return Sound(note=f"The audio is on S3, where a page can't link to it. {_EMBED}", caveats=caveats)
+    if suffix not in _PLAYABLE:
         return Sound(note=f"Browsers can't play {suffix or 'such'} files. {_EMBED}")
     near = (folder for folder in folders if folder.split("/")[:2] == entry.file.split("/")[:2])
     relative = [quote(posixpath.relpath(entry.file, folder)) for folder in near if not storage.on_s3(folder)]
-    return Sound(list(dict.fromkeys([*relative, Path(entry.file).absolute().as_uri()])))
+    return Sound(list(dict.fromkeys([*relative, Path(entry.file).absolute().as_uri()])), caveats=caveats)
 
 
 def write_copy(entry: Entry, page: IO[bytes]) -> None:
-    """As a data URL. MP3 at a constant rate is what every browser plays and seeks in exactly."""
+    """As a data URL. Opus in WebM is small, and unlike MP3 has an index by which a seek is exact."""
     with tempfile.TemporaryFile() as copy:
         _transcode(entry, copy)
         copy.seek(0)
-        page.write(b"data:audio/mpeg;base64,")
+        page.write(b"data:audio/webm;base64,")
         while block := copy.read(3 * 2**18):
             page.write(base64.b64encode(block))
 
@@ -69,11 +75,13 @@ def _transcode(entry: Entry, copy: IO[bytes]) -> None:
         raise BadRecording(str(error.strerror).lower()) from None
     if abs(plan.seconds - (entry.duration or 0)) > _SAME_SECONDS:
         raise BadRecording("its length has changed since it was analysed")
-    with av.open(copy, "w", format="mp3") as container:
-        stream = container.add_stream("libmp3lame", rate=RATE, layout="mono", bit_rate=_BITS_PER_SECOND)
+    with av.open(copy, "w", format="webm") as container:
+        stream = container.add_stream(
+            "libopus", RATE, {"compression_level": "3"}, layout="mono", bit_rate=_BITS_PER_SECOND
+        )
         assert isinstance(stream, av.AudioStream)
         for span in audio.spans(entry.file, plan):
-            frame = av.AudioFrame.from_ndarray(span.samples.clip(-1, 1)[None], "fltp", "mono")
+            frame = av.AudioFrame.from_ndarray(span.samples.clip(-1, 1)[None], "flt", "mono")
             frame.sample_rate, frame.pts = RATE, round(span.start * RATE)
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))

@@ -88,7 +88,8 @@ def _of_flags(column: Column) -> Iterator[str]:
     lie = f"{count or 'none'} {'lies' if count < 2 else 'lie'}"
     yield f"Of {total} compared with the norms, {lie} outside their range."
     if not column.within_chance:
-        yield f"Chance alone would give {column.expected}."
+        more = ", and more in a sample as short as this" if column.short else ""
+        yield f"Chance alone would give {column.expected}{more}."
         yield f"The furthest out: {_named(column, column.flagged)}."
         yield "Related scores move together, so several flags may be one finding."
         return

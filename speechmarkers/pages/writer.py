@@ -79,9 +79,10 @@ class Writer:
                 return page.name, (content, _write_with_audio(location, html, entry))
             except BadRecording as cause:
                 self.not_embedded[entry.id] = f"{entry.file}: {cause}"
-                note = f"The audio could not be put in the page: {cause}."
+                link = self._linked(entry)
+                caveats = (f"The audio could not be put in the page: {cause}.", *link.caveats)
                 # With no digest, the next call tries again.
-                html, content = _with_player(html, entry, replace(self._linked(entry), note=note)), ""
+                html, content = _with_player(html, entry, replace(link, caveats=caveats)), ""
         storage.write(location, encoded := html.encode())
         return page.name, (content, len(encoded))
 
