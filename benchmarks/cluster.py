@@ -99,15 +99,12 @@ def gpus(*counts):
                 call["end"] for call in calls["acoustic"]
             )
             print(*re.findall("Pool for .*", output), sep="\n")
-            origin = min(call["start"] for call in calls["acoustic"])
-            for stage, own in calls.items():
-                print(
-                    f"{stage}: from {min(one['start'] for one in own) - origin:.0f} to {max(one['end'] for one in own) - origin:.0f} s"
-                )
-            print(
-                f"{count} GPUs: {seconds:.0f} s for {sum(lengths)} s of audio; Whisper's pool busy {busy / turn:.1%}",
-                flush=True,
-            )
+            pools = {
+                stage: round(max(one["end"] for one in own) - min(one["start"] for one in own))
+                for stage, own in calls.items()
+            }
+            print(f"{count} GPUs: {seconds:.0f} s for {sum(lengths)} s of audio; seconds at work: {pools}")
+            print(f"Whisper's pool is busy for {busy / turn:.1%} of its turn", flush=True)
 
 
 def sizes(*counts):
@@ -127,7 +124,7 @@ def sizes(*counts):
 
 
 def real():
-    with bench() as (folder, s3), RayCluster(folder / "ray", [{"num-cpus": 1}] * 2) as cluster:
+    with bench() as (folder, _), RayCluster(folder / "ray", [{"num-cpus": 1}] * 2) as cluster:
         for name in ("7176a", "8230a", "8455a"):
             storage.write(
                 f"s3://study/in/{name}.flac", (sources.LIBRISPEECH / "audio" / f"{name}.flac").read_bytes()
@@ -145,10 +142,8 @@ def real():
             for run in (local.path, "s3://study/run")
         )
         differing, words = sum(word_errors(*both) for both in zip(*texts, strict=True))
-        print(
-            output,
-            f"{differing} of {words} words differ; {seconds:.0f} s, and {time.perf_counter() - started:.0f} s in-process",
-        )
+        print(output, f"{differing} of {words} words differ")
+        print(f"{seconds:.0f} s on the cluster, {time.perf_counter() - started:.0f} s in-process")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import speechmarkers
 from benchmarks.cluster import finish, submit, upload
 from benchmarks.servers import RayCluster, wait_for
+from benchmarks.stand_ins import write_config
 from speechmarkers import UsageError, storage
 from speechmarkers.config import load_config
 from speechmarkers.finished import Finished
@@ -90,7 +91,9 @@ def test_a_fatal_step_is_tried_alone_and_then_given_up():
 def cluster(s3_server, tmp_path_factory):
     upload(s3_server, "corpus", LENGTHS)
     variables = s3_server.environment | {"SPEECHMARKERS_LEASE_SECONDS": "8"}
-    with RayCluster(tmp_path_factory.mktemp("ray"), [{"num-cpus": 1}] * 2, variables) as started:
+    with RayCluster(
+        tmp_path_factory.mktemp("ray"), [{"num-cpus": 1, "num-gpus": 1}] * 2, variables
+    ) as started:
         yield started
 
 
@@ -100,6 +103,7 @@ def calls(log, stage="clean"):
 
 
 def test_the_tables_are_an_undisturbed_runs_after_every_fault(cluster, s3, stand_ins, tmp_path):
+    stand_ins = write_config(tmp_path, jobs=("acoustic", "clean", "tags"))
     calm = speechmarkers.analyze("s3://study/corpus", tmp_path / "calm", config=stand_ins, progress=False)
     run, log = "s3://study/faults", tmp_path / "calls"
     arguments = ["analyze", "s3://study/corpus", "--out", run, "--config", stand_ins]
@@ -107,7 +111,7 @@ def test_the_tables_are_an_undisturbed_runs_after_every_fault(cluster, s3, stand
 
     def after_more_work():
         done = len(calls(log))
-        return wait_for(lambda: calls(log)[done:], 300)[-1]
+        return wait_for(lambda: calls(log)[done:], 200)[-1]
 
     job = submit(cluster, *arguments, **slow)
     os.kill(after_more_work()["pid"], signal.SIGKILL)
@@ -128,7 +132,7 @@ def test_the_tables_are_an_undisturbed_runs_after_every_fault(cluster, s3, stand
     after_more_work()
     s3.drop_out()
     s3.__enter__()
-    output = job.communicate(timeout=600)[0]
+    output = job.communicate(timeout=300)[0]
     assert "00000.wav: clean failed: its worker died 3 times" in output
     assert "Pool for clean: 2 actors" in output and "the cat" not in output
     about = Finished(run).about

@@ -1,6 +1,7 @@
 """What there is to do for a recording, or for one of its speakers."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from speechmarkers.pipeline.stages import AUDIO, FLOOR, SURVEY, Context, Stage
@@ -21,7 +22,7 @@ class Job:
     survey: Survey | None = None
     error: str | None = None
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Copies of one file have the same."""
         return key_of(self.shelf.folder, *(self.keys[role] for role in self.route))

@@ -9,6 +9,8 @@ from speechmarkers.pipeline.stages import Stage
 Node = dict[str, float]
 _THREADS = 4
 """A model gains little from more, so a large machine gets more actors instead."""
+TASK_CPUS = 0.01
+"""What a task reserves. Their number is bounded by the cores, not by this."""
 _CPU_ONLY = ("vectors",)
 
 
@@ -17,6 +19,10 @@ class Cluster:
     nodes: list[Node]
     largest: list[Node]
     """The nodes that it would have if its autoscaler added all that it may."""
+
+    @property
+    def cores(self) -> int:
+        return max(int(sum(node.get("CPU", 0) for node in self.nodes)), 1)
 
 
 @dataclass(frozen=True)
@@ -29,8 +35,8 @@ class Pool:
 
     @property
     def reserved_cpus(self) -> float:
-        """Less than it uses: pools that held every core would leave none to decode for them."""
-        return 0 if self.gpus else self.threads / 2
+        """Less than it uses. However tightly actors pack a node, they leave room for tasks."""
+        return 0 if self.gpus else self.threads / 2 - 4 * TASK_CPUS
 
     def __str__(self) -> str:
         count = f"{self.actors}{f' to {self.most}' * (self.most > self.actors)} actor{'s' * (self.most > 1)}"

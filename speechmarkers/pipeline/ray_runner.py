@@ -13,7 +13,7 @@ from typing import Any
 from speechmarkers.errors import StorageDown, UsageError
 from speechmarkers.pipeline.job import Job
 from speechmarkers.pipeline.ledger import TRIES, Ledger
-from speechmarkers.pipeline.pools import Cluster, Pool, plan_pools
+from speechmarkers.pipeline.pools import TASK_CPUS, Cluster, Pool, plan_pools
 from speechmarkers.pipeline.ray_session import cluster, ray_session
 from speechmarkers.pipeline.stages import AUDIO, Context, Stage, stages
 from speechmarkers.pipeline.work import Outcome, Step, Worker, batches, steps
@@ -21,7 +21,6 @@ from speechmarkers.pipeline.work import Outcome, Step, Worker, batches, steps
 Row = dict[str, bytes]
 """Holds a batch of steps, or the error that ends the call: as a value, it arrives with its own message."""
 _FATAL = (UsageError, StorageDown)
-_TASK = {"num_cpus": 0.5, "max_retries": 50}
 _MOST_JOBS, _MOST_SECONDS = 32, 480
 """In a batch."""
 
@@ -138,14 +137,17 @@ class RayRunner:
     def _dataset(
         self, group: list[Stage], pools: list[Pool], jobs: list[Job], context: Context, nodes: Cluster
     ) -> Any:
-        takers = max(
-            [pool.most for pool in pools] or [int(sum(node.get("CPU", 0) for node in nodes.largest))]
-        )
-        dealt, seconds = _deal([job for job in jobs if any(map(job.pending, group))], group, max(takers, 1))
+        task = {
+            "num_cpus": TASK_CPUS,
+            "max_retries": 50,
+            "compute": self.ray.data.TaskPoolStrategy(size=nodes.cores),
+        }
+        takers = max([pool.most for pool in pools] or [nodes.cores])
+        dealt, seconds = _deal([job for job in jobs if any(map(job.pending, group))], group, takers)
         rows = [{"batch": pickle.dumps(some)} for some in dealt]
         dataset = self.ray.data.from_items(rows, override_num_blocks=len(rows))
         dataset = dataset.flat_map(
-            _decode, fn_args=([stage.name for stage in group], context, seconds), **_TASK
+            _decode, fn_args=([stage.name for stage in group], context, seconds), **task
         )
         waiting: list[str] = []
         for stage in [*group, None]:
@@ -153,7 +155,7 @@ class RayRunner:
                 waiting.append(stage.name)
                 continue
             if waiting:
-                dataset = dataset.map(_task, fn_args=(waiting, pickle.dumps(context), self.ledger), **_TASK)
+                dataset = dataset.map(_task, fn_args=(waiting, pickle.dumps(context), self.ledger), **task)
                 waiting = []
             for pool in (pool for pool in pools if stage and pool.models[0] == stage.name):
                 dataset = dataset.map(
@@ -165,7 +167,7 @@ class RayRunner:
                     num_cpus=pool.reserved_cpus,
                     num_gpus=pool.gpus,
                 )
-        return dataset.map(_outcomes, **_TASK)
+        return dataset.map(_outcomes, **task)
 
 
 def _deal(jobs: list[Job], group: list[Stage], takers: int) -> tuple[list[list[Job]], float]:

@@ -35,7 +35,7 @@ def assess(
     quality = Quality(
         speech_found=bool(sample.tokens),
         clipping=clipping,
-        speech_to_noise=noise if survey and spoken else None,
+        speech_to_noise=noise if spoken and any(weight for _, weight in heard) else None,
         untranscribed=unintelligible / spoken if survey and spoken else None,
         words_dropped=dropped,
         too_short=words < config.chunk_words,
