@@ -1,6 +1,6 @@
 """The figures of docs/cluster.md: `ray job submit` on several nodes with an S3 server, all on loopback.
 
-    python -m benchmarks.cluster gpus COUNT...      a simulation, with stand-in models of known latency
+    python -m benchmarks.cluster gpus COUNT...      a simulation: stand-in models, 50 recordings for each GPU
     python -m benchmarks.cluster sizes COUNT...     many short recordings, with stand-in models
     python -m benchmarks.cluster real               real models and speech, against the in-process runner
 
@@ -30,12 +30,12 @@ from speechmarkers.finished import Finished
 from speechmarkers.records import RATE
 
 LATENCY = {
-    "acoustic": 0.1,
-    "clean": 0.5,
-    "tags": 0.01,
-    "grammar": 0.01,
-    "infilling": 0.03,
-    "perplexity": 0.01,
+    "acoustic": 0.4,
+    "clean": 1.2,
+    "tags": 0.02,
+    "grammar": 0.02,
+    "infilling": 0.06,
+    "perplexity": 0.02,
 }
 """Seconds for a second of audio. They are long, so that two real cores can feed eight simulated GPUs."""
 
@@ -82,9 +82,10 @@ def bench():
 
 def gpus(*counts):
     with bench() as (folder, s3):
-        lengths = np.random.default_rng(0).integers(5, 16, 400).tolist()
-        inputs, config = upload(s3, "in", lengths), stand_ins.write_config(folder)
+        config = stand_ins.write_config(folder)
         for count in counts:
+            lengths = np.random.default_rng(0).integers(5, 16, 50).tolist() * count
+            inputs = upload(s3, f"in-{count}", lengths)
             nodes = [{"num-cpus": 2, "num-gpus": share} for share in (count - count // 2, count // 2)]
             log = folder / f"calls-{count}"
             with RayCluster(folder / str(count), nodes) as cluster:

@@ -71,15 +71,20 @@ def opened(location: str) -> Iterator[IO[bytes]]:
             yield local
         return
     with tempfile.TemporaryFile() as file:
-
-        def fetch(s3: Any) -> None:
-            file.seek(0)
-            with s3.open(location, block_size=_PART_BYTES, cache_type="none") as remote:
-                shutil.copyfileobj(remote, file, _PART_BYTES)
-
-        _ask(location, fetch)
+        # Asking for the size first would double the requests for a small file.
+        while file.write(_ask(location, lambda s3: _part(s3, location, file.tell()))) == _PART_BYTES:
+            pass
         file.seek(0)
         yield file
+
+
+def _part(s3: Any, location: str, start: int) -> bytes:
+    try:
+        return s3.cat_file(location, start=start, end=start + _PART_BYTES)
+    except OSError as error:
+        if getattr(error.__cause__, "response", {}).get("Error", {}).get("Code") == "InvalidRange":
+            return b""
+        raise
 
 
 def peek(location: str) -> IO[bytes]:
@@ -169,6 +174,12 @@ def listing(folder: str, deep: bool = False) -> dict[str, Stat]:
     inside = (name for name in stats if name.startswith(f"{folder}/") and not name.endswith("/"))
     visible = (name for name in inside if "/." not in name.removeprefix(folder))
     return {name: stats[name] for name in sorted(visible, key=lambda name: name.split("/"))}
+
+
+def subfolders(folder: str) -> set[str]:
+    if not on_s3(folder):
+        return {path.as_posix() for path in Path(folder).iterdir()}
+    return {S3 + name.rstrip("/") for name in _ask(folder, lambda s3: s3.ls(folder))}
 
 
 def _scan(folder: str, deep: bool, seen: set[Path]) -> Iterator[tuple[str, Stat]]:

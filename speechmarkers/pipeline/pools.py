@@ -1,16 +1,17 @@
 """How many actors each model gets on a cluster, and which pools run at the same time."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 from speechmarkers.config import Config, PoolSettings
 from speechmarkers.errors import UsageError
-from speechmarkers.pipeline.stages import Stage
+from speechmarkers.pipeline.stages import AUDIO, Stage
 
 Node = dict[str, float]
 _THREADS = 4
 """A model gains little from more, so a large machine gets more actors instead."""
 TASK_CPUS = 0.01
-"""What a task reserves. Their number is bounded by the cores, not by this."""
+"""What a worker with no model reserves. Their number is bounded by the cores, not by this."""
 _CPU_ONLY = ("vectors",)
 
 
@@ -68,6 +69,17 @@ def plan_pools(
             turns.append([])
         turns[-1].append(pool)
     return turns
+
+
+def share_out(group: list[Stage], pools: list[Pool]) -> list[tuple[tuple[str, ...], Pool | None]]:
+    """Runs of stages with their pools. A GPU must not wait for other work; a pool on cores does it all."""
+    owners = {name: pool for pool in pools for name in pool.models}
+    rest = pools[0] if len(pools) == 1 and not pools[0].gpus else None
+    runs = groupby(group, key=lambda stage: owners.get(stage.name, rest))
+    shares = [(tuple(stage.name for stage in run), pool) for pool, run in runs]
+    # Decoding stands apart, so that one recording's spans can go to several actors.
+    decodes = shares[0][1] and any(AUDIO in stage.inputs for stage in group)
+    return [((), None), *shares] if decodes else shares
 
 
 def _sized(names: tuple[str, ...], share: float, work: int, cluster: Cluster, config: Config) -> Pool:

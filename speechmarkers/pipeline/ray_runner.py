@@ -1,4 +1,4 @@
-"""The Ray Data runner: an actor pool for each model, and CPU tasks for everything else."""
+"""The Ray Data runner: an actor pool for each model, and the cores for everything else."""
 
 import pickle
 import sys
@@ -7,22 +7,19 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
-from speechmarkers.errors import StorageDown, UsageError
 from speechmarkers.pipeline.job import Job
 from speechmarkers.pipeline.ledger import TRIES, Ledger
-from speechmarkers.pipeline.pools import TASK_CPUS, Cluster, Pool, plan_pools
+from speechmarkers.pipeline.pools import TASK_CPUS, Cluster, Pool, plan_pools, share_out
+from speechmarkers.pipeline.ray_links import FATAL, MOST_JOBS, Link, Linked, as_task
 from speechmarkers.pipeline.ray_session import cluster, ray_session
-from speechmarkers.pipeline.stages import AUDIO, Context, Stage, stages
-from speechmarkers.pipeline.work import Outcome, Step, Worker, batches, steps
+from speechmarkers.pipeline.stages import AUDIO, Context, Stage
+from speechmarkers.pipeline.work import Outcome
 
-Row = dict[str, bytes]
-"""Holds a batch of steps, or the error that ends the call: as a value, it arrives with its own message."""
-_FATAL = (UsageError, StorageDown)
-_MOST_JOBS, _MOST_SECONDS = 32, 480
-"""In a batch."""
+_MOST_SECONDS = 480
+"""Of audio in a batch."""
 
 
 class RayRunner:
@@ -137,56 +134,62 @@ class RayRunner:
     def _dataset(
         self, group: list[Stage], pools: list[Pool], jobs: list[Job], context: Context, nodes: Cluster
     ) -> Any:
-        task = {
-            "num_cpus": TASK_CPUS,
-            "max_retries": 50,
-            "compute": self.ray.data.TaskPoolStrategy(size=nodes.cores),
-        }
-        takers = max([pool.most for pool in pools] or [nodes.cores])
+        data, takers = self.ray.data, max([pool.most for pool in pools] or [nodes.cores])
         dealt, seconds = _deal([job for job in jobs if any(map(job.pending, group))], group, takers)
-        rows = [{"batch": pickle.dumps(some)} for some in dealt]
-        dataset = self.ray.data.from_items(rows, override_num_blocks=len(rows))
-        dataset = dataset.flat_map(
-            _decode, fn_args=([stage.name for stage in group], context, seconds), **task
+        dataset = data.from_items(
+            [{"batch": pickle.dumps(lot)} for lot in dealt], override_num_blocks=len(dealt)
         )
-        waiting: list[str] = []
-        for stage in [*group, None]:
-            if stage and not stage.has_model:
-                waiting.append(stage.name)
-                continue
-            if waiting:
-                dataset = dataset.map(_task, fn_args=(waiting, pickle.dumps(context), self.ledger), **task)
-                waiting = []
-            for pool in (pool for pool in pools if stage and pool.models[0] == stage.name):
-                dataset = dataset.map(
-                    _Actor,
-                    fn_constructor_args=(pool, replace(context, threads=pool.threads), self.ledger),
-                    compute=self.ray.data.ActorPoolStrategy(
-                        min_size=pool.actors, max_size=pool.most, max_tasks_in_flight_per_actor=2
-                    ),
-                    num_cpus=pool.reserved_cpus,
-                    num_gpus=pool.gpus,
+        shares = share_out(group, pools)
+        for at, (names, pool) in enumerate(shares):
+            opens = tuple(stage.name for stage in group if not at)
+            link = Link(names, opens, seconds or 1, at == len(shares) - 1, pool.most if pool else 0)
+            if not pools:
+                options = {
+                    "num_cpus": TASK_CPUS,
+                    "max_retries": 50,
+                    "compute": data.TaskPoolStrategy(nodes.cores),
+                }
+                return dataset.flat_map(
+                    as_task, fn_args=(link, pickle.dumps(context), self.ledger), **options
                 )
-        return dataset.map(_outcomes, **task)
+            # Beside a pool, Ray would kill and restart the processes of tasks each time that they idle.
+            helpers = min(nodes.cores, len(dealt), takers * (4 if names else 1))
+            fewest, most = (pool.actors, pool.most) if pool else (helpers, helpers)
+            dataset = dataset.flat_map(
+                Linked,
+                fn_constructor_args=(
+                    link,
+                    replace(context, threads=pool.threads if pool else 1),
+                    self.ledger,
+                ),
+                compute=data.ActorPoolStrategy(
+                    min_size=fewest, max_size=most, max_tasks_in_flight_per_actor=2
+                ),
+                num_cpus=pool.reserved_cpus if pool else TASK_CPUS,
+                num_gpus=pool.gpus if pool else 0,
+            )
+        return dataset
 
 
 def _deal(jobs: list[Job], group: list[Stage], takers: int) -> tuple[list[list[Job]], float]:
-    """Lots of jobs, and the seconds of audio in a batch. The longest go first, so as not to end alone."""
-    left = {
+    """Lots of jobs, and the seconds of audio in a batch.
+
+    The longest jobs go first and the lots shrink towards the end, so that the actors finish together.
+    """
+    length = {
         job.id: max(sum(job.parts(stage)[part] for part in job.pending(stage)) for stage in group)
         for job in jobs
     }
-    seconds = min(_MOST_SECONDS, sum(left.values()) / (8 * takers))
-    most = min(_MOST_JOBS, len(jobs) // (2 * takers) + 1)
-    hears = any(AUDIO in stage.inputs for stage in group)
+    most = _MOST_SECONDS * (1 if any(AUDIO in stage.inputs for stage in group) else 8)
+    left, shares = sum(length.values()), 5 * takers
     lots: list[list[Job]] = [[]]
-    for job in sorted(jobs, key=lambda job: -left[job.id]):
-        if len(lots[-1]) == most or sum(left[one.id] for one in lots[-1]) > (
-            seconds if hears else 8 * _MOST_SECONDS
-        ):
+    for done, job in enumerate(sorted(jobs, key=lambda job: -length[job.id])):
+        full = len(lots[-1]) >= min(MOST_JOBS, (len(jobs) - done) / shares)
+        if lots[-1] and (full or sum(length[one.id] for one in lots[-1]) > min(most, left / shares)):
             lots.append([])
         lots[-1].append(job)
-    return lots, seconds
+        left -= length[job.id]
+    return lots, min(_MOST_SECONDS, sum(length.values()) / shares)
 
 
 def _lost(error: Exception) -> OSError:
@@ -198,84 +201,5 @@ def _lost(error: Exception) -> OSError:
 def _call(function: Callable[[Any], Any], item: Any) -> Any:
     try:
         return function(item)
-    except (*_FATAL, OSError) as error:
+    except (*FATAL, OSError) as error:
         return error
-
-
-def _decode(row: Row, names: list[str], context: Context, seconds: float) -> Iterator[Row]:
-    group = [stages(context.config)[name] for name in names]
-    found = (step for job in pickle.loads(row["batch"]) for step in steps(job, group))
-    try:
-        yield from ({"batch": pickle.dumps(batch)} for batch in batches(found, seconds or 1, _MOST_JOBS))
-    except _FATAL as error:
-        yield {"batch": pickle.dumps(error)}
-
-
-def _apply(workers: list[Worker], row: Row, ledger: Any, peers: int = 0) -> Row:
-    if isinstance(batch := pickle.loads(row["batch"]), Exception):
-        return row
-    try:
-        for worker in workers:
-            todo = {
-                f"{step.job.id} {worker.stage.name} {step.part}": step
-                for step in batch
-                if step.needs(worker.stage)
-            }
-            if todo and worker.function is None:
-                _load(worker, ledger, peers)
-            _under_guard(worker, todo, ledger)
-    except _FATAL as error:
-        return {"batch": pickle.dumps(error)}
-    return {"batch": pickle.dumps(batch)}
-
-
-def _load(worker: Worker, ledger: Any, peers: int) -> None:
-    import ray
-
-    if peers and ray.get(ledger.loading.remote(worker.stage.name, 1)) > peers + TRIES:
-        raise UsageError(
-            f"workers die as they load the {worker.stage.name} model; do they have enough memory?"
-        )
-    worker.load()
-    ledger.loading.remote(worker.stage.name, -bool(peers))
-
-
-def _under_guard(worker: Worker, todo: dict[str, Step], ledger: Any) -> None:
-    import ray
-
-    while todo:
-        known, now, spent = ray.get(ledger.begin.remote(list(todo)))
-        for name, outcome in known.items():
-            todo.pop(name).outcomes.append(outcome)
-        for name in spent:
-            todo.pop(name).note(
-                worker.stage.name, error=f"{worker.stage.name} failed: its worker died {TRIES} times"
-            )
-        taken = {name: todo.pop(name) for name in now}
-        worker(list(taken.values()))
-        ray.get(ledger.end.remote({name: step.outcomes[-1] for name, step in taken.items()}))
-
-
-@lru_cache(maxsize=16)
-def _worker(name: str, context: bytes) -> Worker:
-    return Worker(name, pickle.loads(context))
-
-
-def _task(row: Row, names: list[str], context: bytes, ledger: Any) -> Row:
-    return _apply([_worker(name, context) for name in names], row, ledger)
-
-
-class _Actor:
-    def __init__(self, pool: Pool, context: Context, ledger: Any) -> None:
-        self.workers = [Worker(name, context) for name in pool.models]
-        self.ledger, self.peers = ledger, pool.most
-
-    def __call__(self, row: Row) -> Row:
-        return _apply(self.workers, row, self.ledger, self.peers)
-
-
-def _outcomes(row: Row) -> Row:
-    """The audio stops here, and doesn't reach the driver."""
-    if isinstance(batch := pickle.loads(row["batch"]), Exception):
-        return row
-    return {"batch": pickle.dumps([outcome for step in batch for outcome in step.outcomes])}

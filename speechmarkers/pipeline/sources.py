@@ -27,6 +27,8 @@ REASONS = (
     "a setting, a model or a score changed",
 )
 """One for each facet."""
+_FEW = 200
+"""For more shelves than this, it pays to ask first which of them exist."""
 
 
 @dataclass
@@ -90,9 +92,12 @@ def analyse_all(sources: list[Source], execute: Executor, count: str = "") -> No
     surveying, *hearing, speech, text = phases(context.config)
     jobs = [hearing_job(source, context) for source in sources]
     shelves = list({job.shelf for job in jobs})
+    if len(shelves) > _FEW:
+        there = storage.subfolders(context.store)
+        shelves = [shelf for shelf in shelves if shelf.folder in there]
     names = dict(zip(shelves, storage.at_once(Shelf.names, shelves), strict=True))
     for job in jobs:
-        job.stored = names[job.shelf]
+        job.stored = names.setdefault(job.shelf, set())
     execute(f"Checking files{count}", jobs, [surveying])
     list(storage.at_once(_read_survey, jobs))
     execute(f"Listening{count}", jobs, hearing)

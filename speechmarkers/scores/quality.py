@@ -65,6 +65,6 @@ def _doubts(quality: Quality, words: int) -> Iterator[str]:
         yield f"{share:.0%} of the speech could not be transcribed, so scores of words cover only the rest."
     if quality.too_short and quality.speech_found:
         yield (
-            f"The sample is short (words: {words}), so the scores are rough, and ttr, gzip_ratio and "
-            "word_information can't be compared with those of longer ones."
+            f"The sample is short (words: {words}), so the scores are rough, and those of vocabulary that "
+            "depend on length can't be compared with longer samples'."
         )
