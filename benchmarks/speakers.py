@@ -49,6 +49,14 @@ def judged(sound, said):
     return counts[linear_sum_assignment(-counts)].sum(), len(said), len(speakers) == len(script.speakers)
 
 
+def in_one_room(sound, seed):
+    """One echo and one noise over both speakers, as a single microphone has them."""
+    rng = np.random.default_rng(seed)
+    sound = signals.reverberant(sound, 0.4, rng)
+    sound += signals.coloured_noise(len(sound) / signals.RATE, 1, rng) * sound.std() * 10 ** (-15 / 20)
+    return sound / np.abs(sound).max() / 2
+
+
 def _row(name, results):
     right, words, counted = np.array(results, float).T
     shares = f"{right.sum() / words.sum():.1%}", f"{(right / words).min():.1%}"
@@ -67,6 +75,14 @@ def main(split):
         same_sex += [
             found for found, (one, other) in zip(results, pairs, strict=True) if sexes[one] == sexes[other]
         ]
+    spliced = (
+        dialogues.splice(list(map(dialogues.reading, pair)), dialogues.STYLES["long turns"], at, 80)
+        for at, pair in enumerate(dialogues.pairs(split, PAIRS, len(rows)))
+    )
+    room = _row(
+        "long turns, in one room",
+        [judged(in_one_room(sound, at), said) for at, (sound, said) in enumerate(spliced)],
+    )
     meetings = [
         judged(
             sources.AMI / "audio" / f"{clip}.flac",
@@ -75,7 +91,9 @@ def main(split):
         for clip in MEETINGS[split]
     ]
     header = ["", "recordings", "words", "right speaker", "worst recording", "right number of voices"]
-    print_table("Dialogues", header, [*rows, _row("of these, one sex", same_sex), _row("AMI", meetings)])
+    print_table(
+        "Dialogues", header, [*rows, _row("of these, one sex", same_sex), room, _row("AMI", meetings)]
+    )
 
     dutch = sources.table(sources.DUTCH / "manifest.tsv")
     singles = {

@@ -52,6 +52,7 @@ def install(patch=setattr):
         patch(stages, name, lambda *_, stage=stage: lambda transcript: _read(stage, transcript))
     patch(stages, "set_up", lambda *_: stages.Hardware("cpu", 1, False, False))
     patch(glue, "Hearing", lambda sound, _: sound.activity.start)
+    patch(glue, "restrict", lambda activity, emissions, _: (activity, emissions))
     patch(glue, "align", _align)
     patch(glue, "Lexicon", lambda _: _lexicon)
 

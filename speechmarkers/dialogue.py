@@ -38,6 +38,8 @@ class Script:
     participant: str | None = None
     gems: list[str] = field(default_factory=list)
     worded: bool = False
+    doubt: float | None = None
+    """When a voice speaks that was nearly taken for a second person's."""
     foreign: str | None = None
     """Its language, if the file says that it is not the configured one."""
     exact: bool = False

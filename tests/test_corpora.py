@@ -124,3 +124,15 @@ def test_file_names_stay_in_their_folder_and_apart():
         for name in names.values()
         for part in name.split("/")
     )
+
+
+def test_a_namesake_in_another_persons_folder_is_not_the_media(tmp_path):
+    transcripts(tmp_path, "p1/interview.cha", "transcripts/p3/interview.cha", "CHAT files/only.cha")
+    touch(tmp_path, "p2/interview.wav", "audio/p3/interview.wav", "audio/only.wav")
+    found = {one.id: one.path.removeprefix(str(tmp_path)) for one in find_recordings([tmp_path])}
+    assert found == {
+        "CHAT files/only": "/audio/only.wav",
+        "p1/interview": "",
+        "p2/interview": "/p2/interview.wav",
+        "transcripts/p3/interview": "/audio/p3/interview.wav",
+    }

@@ -2,7 +2,9 @@
 
 import errno
 import json
+import os
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -208,3 +210,26 @@ def test_running_out_of_memory_halves_the_batch():
     assert (batches.map(work, range(20)), batches.size) == (list(range(0, 40, 2)), 2)
     with pytest.raises(RuntimeError):
         Batches(4).map(lambda batch: work(batch * 4), [1, 2])
+
+
+def test_a_choice_of_voice_ends_with_the_file_that_it_was_made_for(tmp_path, stand_ins):
+    def mark(seed):
+        noise(tmp_path / "a.wav", seed=seed)
+        (tmp_path / "a.rttm").write_text("SPEAKER a 1 0 5 <NA> <NA> X\nSPEAKER a 1 5 5 <NA> <NA> Y\n")
+
+    mark(0)
+    options = {"turns": tmp_path / "a.rttm", "config": stand_ins, "progress": False}
+    assert speechmarkers.analyze(tmp_path / "a.wav", tmp_path / "run", **options).ok == ["a#X", "a#Y"]
+    assert rescore(tmp_path / "run", participant=["a=y"]).ok == rescore(tmp_path / "run").ok == ["a"]
+    mark(1)
+    assert rescore(tmp_path / "run").ok == ["a#X", "a#Y"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf_8_is_remembered(tmp_path, stand_ins):
+    noise(tmp_path / "in/a.wav").rename(tmp_path / os.fsdecode(b"in/Jos\xe9.wav"))
+    assert speechmarkers.analyze(tmp_path / "in", tmp_path / "run", config=stand_ins, progress=False).ok
+    assert (rescore(tmp_path / "run").ok, len(speechmarkers.export(tmp_path / "run").written)) == (
+        ["Jos\\xe9"],
+        1,
+    )

@@ -191,3 +191,12 @@ def test_exported_chat_reads_back_with_the_same_words_times_and_turns(items, ask
         ]
 
     assert seen(after.sentences) == seen(before.sentences)
+
+
+def test_a_short_text_for_a_long_recording_leaves_the_rest_unintelligible():
+    evidence = hearing("good morning " + "and then we went home 0.5 " * 120 + "goodbye now")
+    found = place_text(
+        "Good morning. Goodbye now.", evidence.sound.activity, evidence.emissions, None, ENGLISH, False
+    ).words
+    assert [word.text for word in found if word.kind is Kind.WORD] == ["good", "morning", "goodbye", "now"]
+    assert found[-1].end > 200 and sum(word.kind is Kind.UNINTELLIGIBLE for word in found) == 600

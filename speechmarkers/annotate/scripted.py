@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from speechmarkers.annotate.align import classed, other_sounds, to_edges, to_wor
 from speechmarkers.annotate.anchors import borders
 from speechmarkers.annotate.floor import MARGIN, floor_of, restrict, trimmed, within
 from speechmarkers.annotate.forced import force, rows_needed
-from speechmarkers.annotate.heard import Hearing
+from speechmarkers.annotate.heard import Heard, Hearing
 from speechmarkers.annotate.matching import Piece, after_silence, placed
 from speechmarkers.annotate.normalise import plain, written_words
 from speechmarkers.annotate.pairing import pair
@@ -150,10 +150,22 @@ def _pieces(window: _Window, hearing: Hearing) -> list[Piece] | None:
 
 
 def _forced(window: _Window, hearing: Hearing) -> list[Piece] | None:
-    rows = slice(*np.searchsorted(hearing.emissions.frames, [window.start, window.end]))
-    if sum(len(token.text) for token in window.tokens) > rows.stop - rows.start:
+    if sum(len(token.text) for token in window.tokens) > (window.end - window.start) // 2:
         return None
-    pieces = list(_with_what_was_heard(window, hearing))
+    # Few words may stand for a long stretch, which is then cut where a sound is known to start.
+    parts: list[list[Piece]] = [[]]
+    cuts = [window.start]
+    for piece in _with_what_was_heard(window, hearing):
+        if piece.start - cuts[-1] > _LONGEST_WINDOW:
+            parts.append([])
+            cuts.append(piece.start)
+        parts[-1].append(piece)
+    rows = pairwise(np.searchsorted(hearing.emissions.frames, [*cuts, window.end]))
+    found = [_fitted(part, slice(*own), hearing) for part, own in zip(parts, rows, strict=True)]
+    return None if None in found else [piece for part in found for piece in part or []]
+
+
+def _fitted(pieces: list[Piece], rows: slice, hearing: Hearing) -> list[Piece] | None:
     for tried in (pieces, [piece for piece in pieces if piece.written or piece.kind is Kind.UNINTELLIGIBLE]):
         texts = [piece.text or _ANY_LETTER for piece in tried]
         if rows_needed("".join(texts)) <= rows.stop - rows.start:
@@ -166,11 +178,11 @@ def _with_what_was_heard(window: _Window, hearing: Hearing) -> Iterator[Piece]:
     """Sounds that match no token are `other`, unless the transcript has an xxx or an aside there."""
     heard = hearing.between(window.start, window.end)
     worded = [token for token in window.tokens if token.written]
-    extra: list[list[str]] = [[] for _ in range(len(worded) + 1)]
+    extra: list[list[Heard]] = [[] for _ in range(len(worded) + 1)]
     texts = [word.text for word in heard]
     for found in pair([token.text for token in worded], texts, after_silence(heard), [False] * len(worded)):
         if not found.clean:
-            extra[found.clean.start] += [texts[at] for at in found.heard]
+            extra[found.clean.start] += [heard[at] for at in found.heard]
     sounds = iter(extra)
     marks: set[Kind | None] = set()
     for token in [*window.tokens, None]:
@@ -178,7 +190,8 @@ def _with_what_was_heard(window: _Window, hearing: Hearing) -> Iterator[Piece]:
             marks.add(token.kind)
             continue
         kind = Kind.UNINTELLIGIBLE if Kind.UNINTELLIGIBLE in marks else None if marks else Kind.OTHER
-        yield from (Piece(text, kind=kind) for text in next(sounds) or [""] * (kind is Kind.UNINTELLIGIBLE))
+        unmatched = [Piece(word.text, start=word.start, kind=kind) for word in next(sounds)]
+        yield from unmatched or [Piece("", kind=kind)] * (kind is Kind.UNINTELLIGIBLE)
         marks = set()
         if token:
             yield Piece(token.text, token.written, kind=token.kind)

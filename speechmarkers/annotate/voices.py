@@ -14,6 +14,9 @@ _RELIABLE_SECONDS, _RELIABLE_VARIETY = 0.6, 0.65
 _ALIKE, _ALIKE_IF_FEW, _DOUBT, _DOUBT_IF_SHORT = 0.87, 0.915, 0.22, 0.1
 _TIGHTEST = 0.7
 """Phrases more alike than this are the same words said again, which is no evidence of another voice."""
+_CLEAR_GAP, _DOUBT_IF_BLURRED = 5.8, 0.035
+"""In standard deviations. A voice put on for a story shades into the teller's own; two people's don't."""
+_NEARLY = 0.025
 _THIRD_SHARE = 0.03
 _SEEDS = 12
 _SHARPNESS = 60
@@ -30,17 +33,18 @@ def find_voices(spans: list[Voiceprints]) -> Script:
     changes = np.flatnonzero(np.diff(voices)) + 1
     borders = [0.0, *((times[changes - 1, 1] + times[changes, 0]) / 2).round(2).tolist(), math.inf]
     names = [str(voice + 1) for voice in voices[[0, *changes]]] if len(voices) else ["1"]
+    seconds = times[:, 1] - times[:, 0]
+    nearly = [] if len(changes) else _split(_reliable(seconds, variety), prints, seconds, 0, _NEARLY)
     return Script(
-        [Utterance(name, Interval(*time)) for name, time in zip(names, pairwise(borders), strict=True)]
+        [Utterance(name, Interval(*time)) for name, time in zip(names, pairwise(borders), strict=True)],
+        doubt=float(times[min(nearly, key=len)[0], 0]) if nearly else None,
     )
 
 
 def tell_apart(prints: np.ndarray, times: np.ndarray, variety: np.ndarray) -> np.ndarray:
     """Each phrase's voice, numbered from 0 as they first speak."""
     seconds = times[:, 1] - times[:, 0]
-    if not (long := seconds >= _RELIABLE_SECONDS).any():
-        return np.zeros(len(prints), int)
-    reliable = np.flatnonzero(long & (variety >= _RELIABLE_VARIETY * np.quantile(variety[long], 0.75)))
+    reliable = _reliable(seconds, variety)
     weighted = prints * seconds[:, None]
     groups: list[np.ndarray] = []
     pending = [reliable]
@@ -60,6 +64,12 @@ def tell_apart(prints: np.ndarray, times: np.ndarray, variety: np.ndarray) -> np
         groups = [found for voice in range(len(groups)) if len(found := np.flatnonzero(voices == voice))]
     order = list(dict.fromkeys(voices.tolist()))
     return np.array([order.index(voice) for voice in voices])
+
+
+def _reliable(seconds: np.ndarray, variety: np.ndarray) -> np.ndarray:
+    long = seconds >= _RELIABLE_SECONDS
+    usual = np.quantile(variety[long], 0.75) if long.any() else 0
+    return np.flatnonzero(long & (variety >= _RELIABLE_VARIETY * usual))
 
 
 def _likeness(prints: np.ndarray, weighted: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
@@ -85,16 +95,31 @@ def _excess(one: np.ndarray, other: np.ndarray, prints: np.ndarray, seconds: np.
     choice = math.sqrt(max(math.log(len(one) + len(other), 70), 1))
     doubt = _DOUBT * choice / math.sqrt(min(seconds[one].sum(), seconds[other].sum()))
     doubt += _DOUBT_IF_SHORT * max(1.1 - min(seconds[one].mean(), seconds[other].mean()), 0)
-    return float(means[0] @ means[1] / math.sqrt(within[0] * within[1]) - min(_ALIKE, _ALIKE_IF_FEW - doubt))
+    blur = _DOUBT_IF_BLURRED * min(max(_CLEAR_GAP - _gap(one, other, prints, seconds), 0), 1.2)
+    return blur + float(
+        means[0] @ means[1] / math.sqrt(within[0] * within[1]) - min(_ALIKE, _ALIKE_IF_FEW - doubt)
+    )
 
 
-def _split(group: np.ndarray, prints: np.ndarray, seconds: np.ndarray, least: float) -> list[np.ndarray]:
+def _gap(one: np.ndarray, other: np.ndarray, prints: np.ndarray, seconds: np.ndarray) -> float:
+    """How far apart the groups lie on the line between them."""
+    both = np.concatenate([one, other])
+    sides = np.split(np.arange(len(both)), [len(one)])
+    likeness = _likeness(prints[both], prints[both] * seconds[both, None], sides)
+    first, second = np.split(likeness[:, 0] - likeness[:, 1], [len(one)])
+    spread = (first.var() * len(first) + second.var() * len(second)) / max(len(both) - 2, 1)
+    return float((first.mean() - second.mean()) / math.sqrt(spread + 1e-9))
+
+
+def _split(
+    group: np.ndarray, prints: np.ndarray, seconds: np.ndarray, least: float, limit: float = 0
+) -> list[np.ndarray]:
     """The two most unlike parts, if they are two people. One may say little, so odd phrases are seeds."""
     if len(group) < 5:
         return []
     own, weighted = prints[group], prints[group] * seconds[group, None]
     odd = np.argsort(own @ weighted.sum(axis=0))
-    best, found = 0.0, []
+    best, found = limit, []
     for seed in sorted({*odd[:_SEEDS], *odd[:: len(odd) // _SEEDS + 1]}):
         apart = _grown(np.isin(np.arange(len(own)), np.argsort(-own @ own[seed])[:2]), own, weighted)
         halves = [group[apart], group[~apart]]

@@ -17,8 +17,14 @@ from speechmarkers.errors import UsageError
 from speechmarkers.records import Recording
 from speechmarkers.storage import Files
 
-NOT_INPUT = "speechmarkers.txt"
-"""A folder that holds this file is our output, and is passed over."""
+_OURS = "speechmarkers.txt"
+
+
+def mark_as_ours(folder: str) -> None:
+    """Keeps the transcripts that we write there from being taken for inputs."""
+    storage.write(
+        f"{folder}/{_OURS}", "speechmarkers passes over the transcripts here when it looks for inputs.\n"
+    )
 
 
 @dataclass(frozen=True)
@@ -89,9 +95,9 @@ class _Finder:
         inside = self.files.under(folder)
         if not inside and (storage.on_s3(folder) or not Path(folder).is_dir()):
             raise UsageError(f"{folder}: no such file or folder")
-        ours = {posixpath.dirname(path) for path in inside if path.endswith(f"/{NOT_INPUT}")} - {folder}
+        ours = {posixpath.dirname(path) for path in inside if path.endswith(f"/{_OURS}")} - {folder}
         prefixes = tuple(f"{one}/" for one in ours)
-        inside = [path for path in inside if not path.startswith(prefixes)]
+        inside = [path for path in inside if not (is_chat(path) and path.startswith(prefixes))]
         self.workbooks += filter(aphasiabank.is_workbook, inside)
         speeches, skipped = read_europarl(inside, self.language, self.call.human)
         self.skipped |= skipped

@@ -1,8 +1,9 @@
 """Each CHAT transcript with its media: by its own stem, or else by the name in `@Media`."""
 
 import posixpath
-from collections import defaultdict
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from speechmarkers import storage
@@ -16,6 +17,9 @@ _AUDIO = ".wav .flac .aif .aiff .m4a .mp3 .ogg .aac .amr .oga .opus .wma"
 _VIDEO = ".mp4 .mov .avi .m4v .mkv .mpg .webm .3gp"
 MEDIA_SUFFIXES = tuple(f"{_AUDIO} {_VIDEO}".split())
 """Of several forms of one recording, the first of these is taken."""
+_KIND_OF_FILE = re.compile(
+    r"(.*[ _-])?(media|audio|video|sound|recording|wav|mp[34]|transcript|chat?)s?([ _-].*)?"
+)
 
 
 def is_media(location: str) -> bool:
@@ -30,26 +34,23 @@ def with_media(
     transcripts: list[Recording], media: Iterable[str], human: bool
 ) -> tuple[list[Recording], set[str]]:
     """The transcripts' recordings, and every media file that belongs to one of them."""
-    by_stem: dict[str, list[str]] = defaultdict(list)
+    shelved: dict[tuple[object, str], list[str]] = defaultdict(list)
     for location in media:
-        by_stem[stem(location).casefold()].append(location)
-    namesakes: dict[str, list[str]] = defaultdict(list)
-    for recording in transcripts:
-        namesakes[stem(recording.file).casefold()].append(recording.file)
+        for place in _places(location):
+            shelved[place, stem(location).casefold()].append(location)
+    namesakes = Counter(stem(recording.file).casefold() for recording in transcripts)
 
     def candidates(transcript: str, name: str) -> list[str]:
-        """The nearest files of that name, but none that lies nearer to a transcript of its own."""
-        scored = [
-            (nearness, location)
-            for location in by_stem.get(name.casefold(), [])
-            if (nearness := _nearness(transcript, location)) is not None
-            and all(
-                (_nearness(other, location) or 0) <= nearness
-                for other in namesakes[name.casefold()]
-                if name == stem(transcript)
-            )
-        ]
-        return [location for nearness, location in scored if nearness == max(scored)[0]]
+        """Any other file of that name may be someone else's "interview.wav"."""
+        places = list(_places(transcript))
+        if namesakes[name.casefold()] <= 1:
+            folders = _bare(transcript)
+            places += [
+                (*folders[:depth], *site)
+                for depth in range(len(folders), 0, -1)
+                for site in ((), folders[-1:])
+            ]
+        return next((shelved[key] for place in places if (key := (place, name.casefold())) in shelved), [])
 
     def paired(recording: Recording) -> tuple[Recording, list[str]]:
         header, found = Header(), candidates(recording.file, stem(recording.file))
@@ -82,10 +83,14 @@ def _header(location: str) -> Header:
         return Header()
 
 
-def _nearness(transcript: str, media: str) -> float | None:
-    """How alike their folders are. None if the media is another site's, or a control's for a patient's."""
-    one, other = place_of(transcript), place_of(media)
-    if one and other and (one.site.lower(), one.control) != (other.site.lower(), other.control):
-        return None
-    ours, theirs = (posixpath.dirname(location).lower().split("/") for location in (transcript, media))
-    return 1000 if ours == theirs else len(set(ours) & set(theirs))
+def _bare(location: str) -> tuple[str, ...]:
+    """Its folders, without those that only say what kind of file they hold."""
+    return tuple(name for name in location.lower().split("/")[:-1] if not _KIND_OF_FILE.fullmatch(name))
+
+
+def _places(location: str) -> Iterator[object]:
+    """What a transcript and its media may have in common, the surest first."""
+    yield posixpath.dirname(location)
+    yield _bare(location)
+    if place := place_of(location):
+        yield replace(place, site=place.site.lower())

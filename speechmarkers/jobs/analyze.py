@@ -53,7 +53,7 @@ def analyze(
         channel,
         (turns and storage.locate(turns)) or None,
         participant,
-        participant_at,
+        None if participant_at is None else float(participant_at),
         transcript == "human",
     )
     files = storage.Files()

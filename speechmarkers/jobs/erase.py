@@ -8,6 +8,7 @@ from speechmarkers.errors import UsageError
 from speechmarkers.jobs.follow_up import Wanted
 from speechmarkers.jobs.session import bring_up_to_date, pick_runner, result_for
 from speechmarkers.pipeline.corrections import CORRECTIONS
+from speechmarkers.pipeline.entries import finished_entries
 from speechmarkers.pipeline.index import Index, tag
 from speechmarkers.pipeline.result import Run
 from speechmarkers.pipeline.roster import as_amended
@@ -43,7 +44,7 @@ def erase(run: storage.Given, speaker: str, *, runner: Runner | None = None, pro
         for shelf in shelves:
             storage.remove_folder(f"{folder.store}/{shelf}")
         _remove_files(folder, owners)
-        stale = forget(folder.path, speaker, [one.id for one in theirs])
+        stale = forget(folder.path, speaker, _rows(folder, {one.id for one in theirs}))
         _strike_out(index, person, theirs, amended, set(shelves), owners)
         result.notes += [
             f"Erased {len(theirs)} recordings.",
@@ -52,6 +53,11 @@ def erase(run: storage.Given, speaker: str, *, runner: Runner | None = None, pro
         report = bool(folder.files.stat(f"{folder.path}/report/index.html"))
         settings = load_config(earlier=index.settings)
         return bring_up_to_date(folder, settings, result, runner, progress, Wanted(report), named=set())
+
+
+def _rows(folder: RunFolder, ids: set[str]) -> list[str]:
+    """With those of their voices."""
+    return [*ids, *(entry.id for entry in finished_entries(folder.index) if entry.recording.id in ids)]
 
 
 def _remove_files(folder: RunFolder, owners: set[str]) -> None:
@@ -96,6 +102,7 @@ def _strike_out(
             intake.call = replace(intake.call, inputs=inputs) if inputs else None
     index.files = {file: known for file, known in index.files.items() if file not in files}
     index.owners = {shelf: tags for shelf, tags in index.owners.items() if shelf not in shelves}
+    index.corrections = {name: one for name, one in index.corrections.items() if one.shelf not in shelves}
     index.done = {name: done for name, done in index.done.items() if done.facets[0] not in shelves}
     index.choices = {name: voice for name, voice in index.choices.items() if tag("id", name) not in owners}
     index.labels["id"] = {

@@ -6,7 +6,7 @@ from typing import get_args
 from speechmarkers import storage
 from speechmarkers.config import ExportFormat, load_config
 from speechmarkers.corpora.ids import file_names
-from speechmarkers.corpora.listing import NOT_INPUT
+from speechmarkers.corpora.listing import mark_as_ours
 from speechmarkers.corpora.subtitles import write_srt, write_textgrid
 from speechmarkers.corpora.workbook import write_workbook
 from speechmarkers.errors import UsageError
@@ -15,7 +15,7 @@ from speechmarkers.languages import Language
 from speechmarkers.pipeline.corrections import EXPORT, as_chat
 from speechmarkers.pipeline.entries import Entry, finished_entries
 from speechmarkers.pipeline.index import tag
-from speechmarkers.pipeline.run_folder import MARK, RunFolder, open_run
+from speechmarkers.pipeline.run_folder import RunFolder, open_run
 from speechmarkers.pipeline.tables import COLUMNS
 
 SUFFIXES = {"chat": ".cha", "textgrid": ".TextGrid", "srt": ".srt"}
@@ -41,7 +41,7 @@ def export(run: storage.Given, format: ExportFormat = "chat", out: storage.Given
     with open_run(run) as folder:
         result = Export(storage.locate(out) if out else f"{folder.path}/{EXPORT}")
         if not (there := set(folder.files.under(result.folder))):
-            storage.write(f"{result.folder}/{NOT_INPUT}", MARK)
+            mark_as_ours(result.folder)
         language = load_config(earlier=folder.index.settings).spoken
         entries = [] if format == "xlsx" else finished_entries(folder.index, folder.path)
         names = file_names(entry.id for entry in entries)

@@ -14,7 +14,7 @@ from speechmarkers.jobs.session import bring_up_to_date, pick_runner, result_for
 from speechmarkers.pipeline.corrections import take_up
 from speechmarkers.pipeline.index import Index, tag
 from speechmarkers.pipeline.result import Run
-from speechmarkers.pipeline.roster import as_amended, list_again
+from speechmarkers.pipeline.roster import as_amended, footing, list_again
 from speechmarkers.pipeline.run_folder import open_run
 from speechmarkers.storage import Given
 
@@ -54,9 +54,9 @@ def rescore(
         )
 
 
-def _choices(given: Mapping[str, str | int] | Iterable[str], index: Index) -> dict[str, str]:
+def _choices(given: Mapping[str, str | int] | Iterable[str], index: Index) -> dict[str, tuple[str, str]]:
     pairs = [f"{name}={voice}" for name, voice in given.items()] if isinstance(given, Mapping) else given
-    ids, choices = {recording.id for recording in index.recordings}, {}
+    ids, choices = {recording.id: recording for recording in index.recordings}, {}
     for pair in [pairs] if isinstance(pairs, str) else pairs:
         name, _, voice = pair.rpartition("=")
         voice = voice.removeprefix(name).removeprefix("#").strip() if "#" in voice else voice.strip()
@@ -66,7 +66,7 @@ def _choices(given: Mapping[str, str | int] | Iterable[str], index: Index) -> di
         voices = [one.voice or "1" for one in speakers if not one.chosen]
         if voices and voice.casefold() not in [EVERYONE, *map(str.casefold, voices)]:
             raise UsageError(f"--participant {pair}: {name} has the voices {', '.join(voices)}")
-        choices[name] = voice
+        choices[name] = voice, footing(ids[name], index)
     return choices
 
 

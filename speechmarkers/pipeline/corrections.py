@@ -7,6 +7,7 @@ from speechmarkers import storage
 from speechmarkers.corpora.chat import is_chat, read_chat, read_chat_text
 from speechmarkers.corpora.chat_writer import PARTICIPANT, Origin, checksum, origin_of, write_chat
 from speechmarkers.corpora.ids import file_names
+from speechmarkers.corpora.listing import mark_as_ours
 from speechmarkers.dialogue import Script, Utterance
 from speechmarkers.errors import BadRecording, UsageError
 from speechmarkers.languages import Language
@@ -58,6 +59,8 @@ def take_up(folder: RunFolder, named: Iterable[str], language: Language) -> None
             if name in edits and edits[name][1] != text:
                 raise UsageError(f"{edits[name][0]} and {path} both correct {origin.row}; remove one")
             edits[name] = path, text
+    if edits:
+        mark_as_ours(f"{folder.path}/{CORRECTIONS}")
     for name, (_, text) in edits.items():
         storage.write(f"{folder.path}/{CORRECTIONS}/{name}", text)
         index.corrections.pop(name, None)

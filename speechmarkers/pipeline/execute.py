@@ -46,7 +46,7 @@ class Executor:
 
     def _note(self, outcome: Outcome, job: Job, stage: Stage) -> None:
         tally, name = self.tallies[stage.name], job.name(stage.role, outcome.part)
-        if name in job.stored:
+        if name in job.stored and not outcome.error:
             return
         tally.seconds += outcome.elapsed
         if outcome.error:

@@ -35,6 +35,7 @@ class Speaker:
     """From the store's folder."""
     labels: dict[str, Label] = field(default_factory=dict)
     """From the transcript's header."""
+    doubt: float | None = None
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,10 @@ class Index:
     settings: dict[str, Any] = field(default_factory=dict)
     models: dict[str, Model] = field(default_factory=dict)
     versions: dict[str, dict[str, str | int]] = field(default_factory=dict)
-    choices: dict[str, str] = field(default_factory=dict)
-    """By recording, the participant's voice."""
+    held: set[str] = field(default_factory=set)
+    """The recordings that have ever had scores. Only they outlast a call that doesn't name them."""
+    choices: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """By recording, the participant's voice, and a digest of the file and hints that it holds for."""
     labels: dict[str, dict[str, dict[str, Label]]] = field(default_factory=dict)
     """Those of `rescore --labels`: by "id" or "speaker", and by its value."""
     corrections: dict[str, Correction] = field(default_factory=dict)
@@ -136,6 +139,7 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     return {
         "files": fields["files"],
         "intakes": [{"call": None, "recordings": fields["recordings"]}],
+        "held": [recording["id"] for recording in fields["recordings"]],
         "owners": owners,
     }
 

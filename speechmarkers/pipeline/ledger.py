@@ -32,5 +32,7 @@ class Ledger:
         return self.tries[model]
 
     def take(self) -> list[Any]:
+        for name in self.results:
+            del self.tries[name]
         results, self.results = list(self.results.values()), {}
         return results

@@ -16,7 +16,7 @@ from speechmarkers.pipeline.entries import Entry
 from speechmarkers.pipeline.execute import Executor
 from speechmarkers.pipeline.index import Summary
 from speechmarkers.pipeline.run_folder import RunFolder
-from speechmarkers.pipeline.store import Shelf, key_of
+from speechmarkers.pipeline.store import Shelf, check_reach, key_of
 from speechmarkers.pipeline.tables import COLUMNS, OUTPUTS, VERSION, Labels, label_columns, schemas, tabulate
 
 _PART_ROWS = 64
@@ -67,6 +67,7 @@ def _parts(entries: list[Entry]) -> list[list[Entry]]:
 
 def _make_part(store: str, labels: Labels, part: tuple[str, list[Entry]]) -> list[Summary]:
     key, entries = part
+    check_reach(store)
     tables, summaries = tabulate(entries, store, labels)
     encoded = {}
     for name, table in tables.items():

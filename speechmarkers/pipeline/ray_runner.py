@@ -110,7 +110,7 @@ class RayRunner:
                 )
                 for pool in turns[0]
             ]
-            self._announce(pools)
+            self._announce(pools := [pool for pool in pools if pool.models])
             try:
                 for row in self._dataset(group, pools, jobs, context, nodes).iter_rows():
                     if isinstance(outcomes := pickle.loads(row["batch"]), Exception):

@@ -8,6 +8,7 @@ from speechmarkers.corpora.listing import Call, find_recordings
 from speechmarkers.errors import UsageError
 from speechmarkers.pipeline.index import Index, Intake, tag
 from speechmarkers.pipeline.run_folder import RunFolder
+from speechmarkers.pipeline.store import key_of
 from speechmarkers.records import Recording
 
 
@@ -60,8 +61,8 @@ def list_again(folder: RunFolder, language: str, prune: bool) -> list[str]:
 
 def as_amended(recording: Recording, index: Index) -> Recording:
     """With what `rescore` was told about it."""
-    if voice := index.choices.get(recording.id):
-        recording = replace(recording, participant=voice, participant_at=None)
+    if (choice := index.choices.get(recording.id)) and choice[1] == footing(recording, index):
+        recording = replace(recording, participant=choice[0], participant_at=None)
     by_id = dict(index.labels.get("id", {}).get(recording.id, {}))
     speaker = by_id.pop("speaker", None) or recording.speaker
     by_speaker = index.labels.get("speaker", {}).get(tag("speaker", str(speaker)), {}) if speaker else {}
@@ -69,6 +70,14 @@ def as_amended(recording: Recording, index: Index) -> Recording:
         return recording
     labels = recording.labels | by_speaker | by_id
     return replace(recording, speaker=str(speaker) if speaker else None, labels=labels)
+
+
+def footing(recording: Recording, index: Index) -> str:
+    """In a replaced file voice 2 may be the clinician's, and a newer hint goes before an older choice."""
+    digest = index.files.get(recording.file, (0, 0, ""))[2]
+    return key_of(
+        digest, bool(recording.turns), recording.channel, recording.participant, recording.participant_at
+    )
 
 
 def tags(recording: Recording) -> set[str]:
@@ -100,9 +109,7 @@ def _not_named(earlier: list[Recording], named: list[Recording], folder: RunFold
     digests = {folder.known_digest(recording.file) for recording in named} - {None}
     kept = []
     for old in earlier:
-        if old.file in paths or not (
-            (old.file and old.id in folder.index.done) or folder.known_digest(old.file)
-        ):
+        if old.file in paths or old.id not in folder.index.held:
             continue
         there = bool(folder.files.stat(old.file))
         if folder.known_digest(old.file) in digests and (old.id in by_id or not there):

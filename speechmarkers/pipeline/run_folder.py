@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from speechmarkers import storage
-from speechmarkers.corpora.listing import NOT_INPUT
 from speechmarkers.errors import UsageError
 from speechmarkers.finished import Finished
 from speechmarkers.pipeline import index
@@ -17,8 +16,6 @@ from speechmarkers.pipeline.index import Index
 from speechmarkers.pipeline.lease import held
 from speechmarkers.pipeline.tables import OUTPUTS
 from speechmarkers.storage import Files
-
-MARK = "speechmarkers wrote this folder, and takes nothing in it for a recording to analyse.\n"
 
 
 @dataclass
@@ -62,7 +59,7 @@ class RunFolder:
         except (FileNotFoundError, NotADirectoryError):
             return False
         self.index, self.saved = index.decode(content, file), hashlib.sha256(content).digest()
-        if not self.index.settings and self.index.intakes:
+        if not self.index.settings and self.index.recordings:
             about = Finished(self.path).about
             self.index.settings, self.index.models = about["settings"], index.models_of(about)
         return True
@@ -86,7 +83,7 @@ def open_run(given: storage.Given, create: bool = False) -> Iterator[RunFolder]:
     """Keeps other jobs out of it."""
     run = RunFolder(path := storage.locate(given))
     names = {posixpath.basename(file) for file in storage.listing(path)}
-    if not (NOT_INPUT in names or run.files.stat(f"{run.store}/index.json") or Path(run.store).is_dir()):
+    if not (run.files.stat(f"{run.store}/index.json") or Path(run.store).is_dir()):
         if not create:
             raise UsageError(f"{path}: not a run; `speechmarkers analyze` makes one")
         for name in names.intersection(OUTPUTS):
@@ -96,8 +93,6 @@ def open_run(given: storage.Given, create: bool = False) -> Iterator[RunFolder]:
     try:
         if not storage.on_s3(path):
             Path(run.store).mkdir(parents=True, exist_ok=True)
-        if NOT_INPUT not in names:
-            storage.write(f"{path}/{NOT_INPUT}", MARK)
     except OSError as error:
         raise UsageError(f"{path}: the results can't be written here: {error.strerror}") from None
     with held(path, run.store) as run.check_lease:

@@ -176,6 +176,7 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
                 kind,
                 f"{source.digest}/{job.name('scores')}",
                 script.labels.get(voice or "", {}),
+                None if correction else script.doubt,
             ),
             job,
         )

@@ -4,18 +4,26 @@ import hashlib
 import io
 import posixpath
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from speechmarkers import storage
+from speechmarkers.errors import UsageError
 
 _ARRAY = 1
 
 
 def key_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:20]
+
+
+def check_reach(store: str) -> None:
+    """A worker on another machine would make a store of its own there, and nobody would find it."""
+    if not (storage.on_s3(store) or Path(store).is_dir()):
+        raise UsageError(f"{store} is not on every node's disk; put the run and its inputs on S3")
 
 
 @dataclass(frozen=True)

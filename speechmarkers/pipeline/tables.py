@@ -120,6 +120,10 @@ def _rows(entry: "Entry", result: Analysis | str) -> Iterator[tuple[str, Row]]:
     heard = "".join(token.heard for sentence in result.sentences for token in sentence.tokens)
     text = " ".join(sentence.text for sentence in result.sentences if sentence.words)
     warnings = [_UNCHOSEN * (not about["chosen"]), result.quality.warning]
+    if speaker and speaker.doubt is not None:
+        warnings.append(
+            f"The voice at {speaker.doubt:.0f} s may be someone else's, and is scored all the same."
+        )
     yield (
         "recordings",
         {

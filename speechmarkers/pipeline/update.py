@@ -20,7 +20,7 @@ from speechmarkers.pipeline.run_folder import RunFolder
 from speechmarkers.pipeline.sources import REASONS, Source, analyse_all, done_of, find_source, recipe_of
 from speechmarkers.pipeline.stages import Context, versions
 
-_WAVE = 2000
+_WAVE = 5000
 """Recordings that are in hand at once, which bounds the driver's memory."""
 
 
@@ -53,6 +53,7 @@ def update(folder: RunFolder, execute: Executor, run: Run, named: set[str]) -> N
     index.done = {
         one.recording.id: index.done[one.recording.id] for one in sources if one.recording.id in index.done
     }
+    index.held &= {source.recording.id for source in sources}
     entries = entries_of((source.recording, source.speakers, source.error) for source in sources)
     _summarise(run, entries, publish(entries, folder, execute))
     index.versions, run.stages = versions(context.config), dict(execute.tallies)
@@ -61,6 +62,8 @@ def update(folder: RunFolder, execute: Executor, run: Run, named: set[str]) -> N
 
 def _remember(sources: list[Source], index: Index, recipe: str) -> None:
     for source in sources:
+        if any(not error for _, error in source.speakers):
+            index.held.add(source.recording.id)
         if done := done_of(source, recipe):
             index.done[source.recording.id] = done
         else:

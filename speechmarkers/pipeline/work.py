@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from speechmarkers import audio, storage
+from speechmarkers import audio
 from speechmarkers.actors.memory import release_freed
 from speechmarkers.annotate.floor import floor_of
 from speechmarkers.dialogue import Script
 from speechmarkers.errors import BadRecording, StorageDown, UsageError
 from speechmarkers.pipeline.job import Job
 from speechmarkers.pipeline.stages import AUDIO, FLOOR, SCRIPT, SURVEY, Context, Stage, stages
+from speechmarkers.pipeline.store import check_reach
 from speechmarkers.records import RATE, Span
 
 
@@ -65,11 +66,12 @@ def steps(job: Job, group: list[Stage]) -> Iterator[Step]:
     if not (job.survey and any(AUDIO in stage.inputs and job.pending(stage) for stage in group)):
         yield from (Step(job, part) for part in parts)
         return
+    first = next(stage for stage in group if job.pending(stage))
     try:
         spans = enumerate(audio.spans(job.given["path"], job.survey))
         yield from (Step(job, part, span) for part, span in spans if part in parts)
     except Exception as error:
-        yield Step(job, 0).note(group[0].name, error=_cause("decoding", error))
+        yield Step(job, 0).note(first.name, error=_cause("decoding", error))
 
 
 def batches(found: Iterable[Step], seconds: float, most: int = 32) -> Iterator[list[Step]]:
@@ -102,10 +104,7 @@ class Worker:
     def load(self) -> None:
         if self.function is not None:
             return
-        if not (storage.on_s3(self.context.store) or Path(self.context.store).is_dir()):
-            raise UsageError(
-                f"{self.context.store} is not on every node's disk; put the run and its inputs on S3"
-            )
+        check_reach(self.context.store)
         release_freed()
         try:
             self.function = self.stage.load(self.context)
