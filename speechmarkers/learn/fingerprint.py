@@ -64,4 +64,8 @@ def _model(about: dict[str, Any], job: str) -> str:
     if not (model := about["models"].get(job)):
         return about["settings"].get("models", {}).get(job) or "none"
     # A folder's revision is a digest of its files, and its path differs from one machine to the next.
-    return model["revision"] if model.get("source") in ("folder", "s3") else f"{model['name']}@{model['revision']}"
+    return (
+        model["revision"]
+        if model.get("source") in ("folder", "s3")
+        else f"{model['name']}@{model['revision']}"
+    )
