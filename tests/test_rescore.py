@@ -190,6 +190,7 @@ def test_a_run_of_format_1_opens_whole_without_its_audio(run, tmp_path):
     with pytest.raises(UsageError, match="`speechmarkers rescore` on it first"):
         speechmarkers.export(run)
     assert set(rescore(run).stages) == {"transcript", "scores"}
+    assert not rescore(run).stages
     assert_same_tables(run, before)
 
 

@@ -71,6 +71,10 @@ def analyze(
         run.kept = len(held - named)
         if named - held:
             run.notes.append(f"Left out, since they were erased from this run: {len(named - held)}.")
+        if unheard := sum(one.human and not one.path for one in listing.recordings):
+            run.notes.append(
+                f"Transcripts with no audio, which get only the scores that need none: {unheard}."
+            )
         take_up(folder, [], settings.spoken)
         return bring_up_to_date(folder, settings, run, runner, progress, Wanted(report), named)
 

@@ -70,7 +70,6 @@ class Summary:
 
 @dataclass
 class Index:
-    format: int = FORMAT
     files: dict[str, tuple[int, int | str, str]] = field(default_factory=dict)
     """By location: size, stamp, and the digest of the content at that time."""
     intakes: list[Intake] = field(default_factory=list)
@@ -113,7 +112,7 @@ def tag(kind: str, name: str) -> str:
 
 def encode(index: Index) -> bytes:
     """Unlike msgspec's, this encoder can write a task without an end, and a file name that isn't UTF-8."""
-    return json.dumps(msgspec.to_builtins(index), separators=(",", ":")).encode()
+    return json.dumps({"format": FORMAT} | msgspec.to_builtins(index), separators=(",", ":")).encode()
 
 
 def decode(content: bytes, location: str) -> Index:

@@ -58,8 +58,7 @@ class Run:
         lines += [*self._work(), *self.notes]
         # Under `ray job submit` this is a log, which must hold nobody's words.
         voices = {
-            name: "first heard"
-            + f" at {clock(start or 0)}" * (start is not None)
+            name: ("begins" if start is None else f"first heard at {clock(start)}")
             + f': "{words}"' * (not in_ray_job())
             for name, (start, words) in self.voices.items()
         }

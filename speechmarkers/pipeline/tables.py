@@ -1,5 +1,6 @@
 """The columns of a run's tables, and the rows that an analysis gives."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -112,9 +113,10 @@ def _rows(entry: "Entry", result: Analysis | str) -> Iterator[tuple[str, Row]]:
         "chosen": not speaker or speaker.chosen,
     }
     if isinstance(result, str):
+        cause = result.removeprefix(f"{posixpath.basename(recording.file)}: ")
         yield (
             "recordings",
-            {**about, "status": "failed", "error": f"{about['file']}: {result}".removeprefix(": ")},
+            {**about, "status": "failed", "error": f"{about['file']}: {cause}".removeprefix(": ")},
         )
         return
     heard = "".join(token.heard for sentence in result.sentences for token in sentence.tokens)
