@@ -4,7 +4,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from scipy import signal
+from scipy import ndimage, signal
 
 RATE = 16_000
 CODECS = {
@@ -156,3 +156,17 @@ def music(seconds, rng):
                 play(start, 1.6, semitone, 2, 0)
         sound[round(start * RATE) :][:800] += 0.05 * rng.standard_normal(800) * np.exp(-np.arange(800) / 200)
     return sound[: round(seconds * RATE)]
+
+
+def slurred(samples, cutoff, rng):
+    """Muffled articulation: formants that move late and not far, little above `cutoff`, and a quiet room."""
+    _, _, spectrum = signal.stft(samples, nperseg=400, noverlap=320)
+    cepstrum = np.fft.irfft(np.log(np.abs(spectrum) + 1e-7), axis=0)
+    cepstrum[0] = cepstrum[25:-24] = 0
+    shape = np.fft.rfft(cepstrum, axis=0).real
+    usual = np.average(shape, axis=1, weights=np.abs(spectrum).sum(axis=0) + 1e-9)[:, None]
+    lazy = usual + 0.6 * (ndimage.uniform_filter1d(shape, 13, axis=1) - usual)
+    changed = spectrum * np.exp(lazy - shape)
+    changed *= np.linalg.norm(spectrum, axis=0) / (np.linalg.norm(changed, axis=0) + 1e-12)
+    sound = muffled(signal.istft(changed, nperseg=400, noverlap=320)[1][: len(samples)], cutoff)
+    return sound + coloured_noise(len(sound) / RATE, 1, rng) * 10 ** ((speech_level(sound) - 30) / 20)

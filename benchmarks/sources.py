@@ -69,4 +69,4 @@ def real_fillers(clips):
 @cache
 def _aligner():
     config = load_config()
-    return Voice(), Acoustic(resolve(config.models)["acoustic"], set_up(config))
+    return Voice(), Acoustic(resolve(config.models)["acoustic"], set_up(config), ENGLISH)

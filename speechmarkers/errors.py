@@ -10,4 +10,4 @@ class BadRecording(Exception):
 
 
 class StorageDown(Exception):
-    """The S3 server doesn't answer. No recording is to blame, so the call ends, and the next one resumes."""
+    """A server doesn't answer, or the disk is full. No recording is to blame, so the call ends."""

@@ -12,6 +12,7 @@ from speechmarkers import storage
 from speechmarkers.errors import UsageError
 
 FORMAT = 2
+SCORE_TABLES = ("scores", "task_scores", "chunks", "missing")
 
 
 class Finished:
@@ -49,7 +50,11 @@ class Finished:
             yield from self._open(name, source).iter_batches(rows, columns=columns)
 
     def _file(self, name: str) -> str:
-        return f"{self.about and self.path}/{name}.parquet"
+        if self.about.get("settings", {}).get("transcriber") and name in SCORE_TABLES:
+            raise UsageError(
+                f"{self.path}: it has transcripts and no scores; `speechmarkers analyze` adds them"
+            )
+        return f"{self.path}/{name}.parquet"
 
     def _open(self, name: str, source: Any) -> pq.ParquetFile:
         try:

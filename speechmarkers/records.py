@@ -284,6 +284,15 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Corrected:
+    """The corrector's text, which no score reads."""
+
+    text: str
+    unanswered: int = 0
+    """Requests to which its LLM gave no usable reply."""
+
+
+@dataclass(frozen=True)
 class Analysis:
     """All that the tables say about a recording."""
 
@@ -295,3 +304,4 @@ class Analysis:
     whole: Scores
     tasks: list[Scores]
     chunks: list[Scores]
+    corrected: Corrected | None = None

@@ -1,4 +1,4 @@
-"""The literal transcript's model: wav2vec2 or XLSR-53, with no language model."""
+"""The literal transcript's model: wav2vec2, XLSR-53 or MMS, with no language model."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,13 +8,14 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from speechmarkers.actors.batching import Batches
-from speechmarkers.actors.hardware import Hardware, load_tokenizer
+from speechmarkers.actors.hardware import Hardware, load_letters
 from speechmarkers.actors.hub import Model
 from speechmarkers.annotate.frames import pack
 from speechmarkers.annotate.heard import BLANK, DELIMITER
 from speechmarkers.annotate.normalise import plain
 from speechmarkers.annotate.sound import Sound
 from speechmarkers.errors import UsageError
+from speechmarkers.languages import Language
 from speechmarkers.records import FRAME, RATE, Activity, Emissions, Span
 
 _SHORTEST, _LONGEST = 600, 950
@@ -33,16 +34,16 @@ class _Window:
 
 
 class Acoustic:
-    def __init__(self, model: Model, hardware: Hardware) -> None:
+    def __init__(self, model: Model, hardware: Hardware, language: Language) -> None:
         from transformers import AutoFeatureExtractor
 
         self.hardware = hardware
         self.batches = Batches(32 if hardware.device == "cuda" else 1)
-        self.network = hardware.load_speech_model(model, "AutoModelForCTC")
+        tokenizer, adapter = load_letters(model, language)
+        self.network = hardware.load_speech_model(model, "AutoModelForCTC", adapter)
         self.features = AutoFeatureExtractor.from_pretrained(model.path())
         if getattr(self.network.config, "inputs_to_logits_ratio", None) != 2 * FRAME:
             raise UsageError(f"model {model.name} is not a wav2vec2 model with a letter each 20 ms")
-        tokenizer = load_tokenizer(model)
         tokens = tokenizer.convert_ids_to_tokens(list(range(self.network.config.vocab_size)))
         spelt = [_letter(token or "") for token in tokens]
         self.letters = ["", " ", *sorted(set(spelt) - {""})]

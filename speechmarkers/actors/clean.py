@@ -151,7 +151,7 @@ class Clean:
         [[reading]] = self.whisper.decode(encoded, likeliest, 1)
         words = reading.text.lower().split()
         varied = len(set(words)) >= max(3, len(words) / 2)
-        return likeliest if varied and reading.log_prob > -0.7 * reading.tokens else None
+        return likeliest if varied and reading.log_prob > -0.7 * len(reading.tokens) else None
 
 
 def _frame(seconds: float, hearing: Hearing) -> int:

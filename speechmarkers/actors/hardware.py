@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from speechmarkers.actors.hub import Model
 from speechmarkers.config import Config
 from speechmarkers.errors import UsageError
+from speechmarkers.languages import Language
 
 if TYPE_CHECKING:
     import torch
@@ -37,14 +38,18 @@ class Hardware:
             raise UsageError(f"model {model.name} was not trained for this job: it has no {missing[0]}")
         return network.to(self.device).eval().requires_grad_(False)
 
-    def load_speech_model(self, model: Model, auto_class: str) -> Any:
+    def load_speech_model(self, model: Model, auto_class: str, adapter: str | None = None) -> Any:
         """For a model whose encoder attends over a window of sound with no mask."""
         from speechmarkers.actors.cpu_kernels import ATTENTION, speed_up
 
-        if not (self.bfloat16 and self.device == "cpu"):
-            return self.load(model, auto_class, half=True)
-        network = self.load(model, auto_class, half=True, attn_implementation=ATTENTION)
-        if network.config.model_type in ("wav2vec2", "whisper"):
+        ours = self.bfloat16 and self.device == "cpu"
+        network = self.load(
+            model, auto_class, half=True, **{"attn_implementation": ATTENTION} if ours else {}
+        )
+        if adapter:
+            network.load_adapter(adapter, use_safetensors=True)
+            network.requires_grad_(False)
+        if ours and network.config.model_type in ("wav2vec2", "whisper"):
             speed_up(network)
         return network
 
@@ -83,3 +88,16 @@ def load_tokenizer(model: Model) -> Any:
     from transformers import AutoTokenizer
 
     return AutoTokenizer.from_pretrained(model.path())
+
+
+def load_letters(model: Model, language: Language) -> tuple[Any, str | None]:
+    """A CTC model's tokenizer. For MMS, which has an adapter for each language, also that one's name."""
+    tokenizer = load_tokenizer(model)
+    by_language = getattr(tokenizer, "vocab", {})
+    if not isinstance(next(iter(by_language.values()), None), dict):
+        return tokenizer, None
+    if language.iso not in by_language:
+        raise UsageError(f"model {model.name} has no adapter for {language.name}")
+    model.fetch(f"adapter.{language.iso}.safetensors")
+    tokenizer.set_target_lang(language.iso)
+    return tokenizer, language.iso

@@ -1,6 +1,7 @@
 """Where a model's files are: in the user's folder, or in the hub's cache after one download."""
 
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Callable
@@ -13,10 +14,10 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from speechmarkers import storage
-from speechmarkers.config import TAGGER_VECTORS, Models
+from speechmarkers.config import SERVED, TAGGER_VECTORS, Models
 from speechmarkers.errors import UsageError
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model"]
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _WEIGHTS = (["model.safetensors", "model-*.safetensors"], ["pytorch_model.bin", "pytorch_model-*.bin"])
 
 # Recordings are patients': no library may report on a run. These are read when each is imported.
@@ -29,13 +30,23 @@ class Model:
     name: str
     revision: str
     source: str = "hub"
-    """Or "folder", "s3", or "package" for an installed spaCy pipeline."""
+    """Or "folder", "s3", "file", "server", or "package" for an installed spaCy pipeline."""
 
     def path(self) -> str:
         """On this machine, which may be a worker that has not downloaded it yet."""
         if self.source == "s3":
             return str(once(f"s3/{self.revision}", lambda target: _fetch(self, target)))
         return str(_snapshot(self.name, self.revision)) if self.source == "hub" else self.name
+
+    def fetch(self, file: str) -> None:
+        """A file that only some uses need, such as one language's adapter."""
+        if self.source == "hub" and not Path(self.path(), file).exists():
+            _from_hub(self.name, self.revision, [file])
+
+    def forget(self) -> None:
+        """Takes the copies of a model that has been deleted out of the cache."""
+        for kind in ("s3", "ctranslate2"):
+            shutil.rmtree(cache_folder() / kind / self.revision, ignore_errors=True)
 
 
 def cache_folder() -> Path:
@@ -47,7 +58,7 @@ def resolve(models: Models, earlier: dict[str, Model] | None = None) -> dict[str
     known, names = pinned(models, earlier or {}), named(models)
     # The one that can't be downloaded comes first, so that its absence shows before gigabytes are fetched.
     jobs = sorted(names, key=lambda job: job != "vectors")
-    return {job: known.get(job) or _resolve(names[job], spacy=job == "vectors") for job in jobs}
+    return {job: known.get(job) or find(names[job], job) for job in jobs}
 
 
 def named(models: Models) -> dict[str, str]:
@@ -83,7 +94,7 @@ def once(name: str, make: Callable[[Path], object]) -> Path:
 
 
 def _fetch(model: Model, target: Path) -> None:
-    if _resolve(model.name, spacy=False) != model:
+    if find(model.name) != model:
         raise UsageError(f"model {model.name} changed while the job ran")
     for file in storage.listing(model.name, deep=True):
         with (
@@ -93,7 +104,13 @@ def _fetch(model: Model, target: Path) -> None:
             shutil.copyfileobj(source, copy)
 
 
-def _resolve(name: str, spacy: bool) -> Model:
+def find(name: str, job: str = "") -> Model:
+    if name.startswith(SERVED):
+        return Model(name.removeprefix(SERVED), name, "server")
+    if job == "ngram":
+        if not (stat := storage.Files().stat(name := storage.locate(name))):
+            raise UsageError(f"{name}: no such file")
+        return Model(name, hashlib.sha256(repr((name, *stat)).encode()).hexdigest()[:40], "file")
     if storage.on_s3(name):
         if not (files := storage.listing(name := storage.locate(name), deep=True)):
             raise UsageError(f"model {name}: no such folder")
@@ -101,7 +118,7 @@ def _resolve(name: str, spacy: bool) -> Model:
         return Model(name, hashlib.sha256(state.encode()).hexdigest()[:40], "s3")
     if Path(name).is_absolute() and Path(name).is_dir():
         return Model(name, _folder_digest(Path(name)), "folder")
-    if spacy:
+    if job == "vectors":
         try:
             return Model(name, metadata.version(name), "package")
         except metadata.PackageNotFoundError:
@@ -144,21 +161,35 @@ def _snapshot(repository: str, revision: str) -> Path:
 
 
 def _download(repository: str, revision: str) -> Path:
+    for weights in _WEIGHTS:
+        if _has_weights(found := _from_hub(repository, revision, _SMALL_FILES + weights)):
+            return found
+    raise UsageError(f"model {repository}: no PyTorch or safetensors weights could be downloaded")
+
+
+def _from_hub(repository: str, revision: str, patterns: list[str]) -> Path:
     from huggingface_hub import snapshot_download
 
-    for weights in _WEIGHTS:
-        try:
-            found = snapshot_download(
-                repository, revision=revision, allow_patterns=_SMALL_FILES + weights, ignore_patterns="*/*"
-            )
-        except Exception as error:
-            cause = str(error).strip().splitlines()[0]
-            raise UsageError(
-                f"model {repository} is not a folder and can't be downloaded: {cause}"
-            ) from error
-        if _has_weights(Path(found)):
-            return Path(found)
-    raise UsageError(f"model {repository}: no PyTorch or safetensors weights could be downloaded")
+    try:
+        return Path(
+            snapshot_download(repository, revision=revision, allow_patterns=patterns, ignore_patterns="*/*")
+        )
+    except Exception as error:
+        cause = str(error).strip().splitlines()[0]
+        raise UsageError(f"model {repository} is not a folder and can't be downloaded: {cause}") from error
+
+
+def job_of(model: Model) -> str:
+    """ "clean" for a Whisper, and "acoustic" for a CTC model."""
+    try:
+        about = json.loads(Path(model.path(), "config.json").read_bytes())
+    except (OSError, ValueError):
+        raise UsageError(f"model {model.name} has no config.json; has its training finished?") from None
+    if about.get("model_type") == "whisper":
+        return "clean"
+    if any(name.endswith("ForCTC") for name in about.get("architectures") or []):
+        return "acoustic"
+    raise UsageError(f"model {model.name} is neither a Whisper nor a CTC model")
 
 
 def _has_weights(folder: Path) -> bool:

@@ -18,7 +18,7 @@ from speechmarkers.actors.memory import release_freed
 class Hypothesis:
     text: str
     log_prob: float
-    tokens: int
+    tokens: list[int]
 
 
 def convert(model: Model) -> Path:
@@ -81,12 +81,13 @@ class Whisper:
         states = torch.cat([self.encoder(part).last_hidden_state for part in parts])
         return states.half() if self.on_gpu else states.float().cpu()
 
-    def decode(self, encoded: Any, language: str, beam: int, prompt: str = "") -> list[list[Hypothesis]]:
+    def decode(
+        self, encoded: Any, language: str, beam: int, prompt: str = "", **options: Any
+    ) -> list[list[Hypothesis]]:
         """For each window, its best `beam` readings. Whisper takes the prompt for what was said before."""
-        from faster_whisper.tokenizer import Tokenizer
         from faster_whisper.transcribe import get_suppressed_tokens
 
-        tokenizer = Tokenizer(self.tokenizer, self.decoder.is_multilingual, "transcribe", language)
+        tokenizer = self.tokenizer_for(language)
         before = [tokenizer.sot_prev, *tokenizer.encode(f" {prompt}")] if prompt else []
         parts = [part for part in encoded.tensor_split(self.replicas) if len(part)]
         views = [self._view(part) for part in parts]
@@ -101,16 +102,30 @@ class Whisper:
                 num_hypotheses=beam,
                 return_scores=True,
                 suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
+                **options,
             )
         ]
         results = [future.result() for future in futures]
         return [
             [
-                Hypothesis(tokenizer.decode(ids).strip(), score * len(ids), len(ids))
+                Hypothesis(tokenizer.decode(ids).strip(), score * len(ids), ids)
                 for ids, score in zip(result.sequences_ids, result.scores, strict=True)
             ]
             for result in results
         ]
+
+    def tokenizer_for(self, language: str) -> Any:
+        from faster_whisper.tokenizer import Tokenizer
+
+        return Tokenizer(self.tokenizer, self.decoder.is_multilingual, "transcribe", language)
+
+    def token_starts(self, encoded: Any, language: str, tokens: list[int], frames: int) -> np.ndarray:
+        """For one window, by Whisper's attention: the frame at which each token starts, and the end."""
+        opening = self.tokenizer_for(language).sot_sequence
+        [found] = self.decoder.align(self._view(encoded), opening, [tokens], frames)
+        places, steps = np.reshape(found.alignments, (-1, 2)).T
+        firsts = np.searchsorted(places, np.arange(len(tokens) + 1))
+        return np.minimum(2 * np.append(steps, frames)[firsts], frames - 1).astype(int)
 
     def languages(self, encoded: Any) -> list[dict[str, float]]:
         """For each window, the probability of each language; nothing from an English-only model."""

@@ -32,8 +32,9 @@ class Heard:
         return self.frames[-1] + 2
 
 
-def decode(emissions: Emissions, silent: np.ndarray) -> list[Heard]:
-    best = emissions.log_probs.argmax(axis=1)
+def decode(emissions: Emissions, silent: np.ndarray, path: np.ndarray | None = None) -> list[Heard]:
+    """`path` has a letter for each row, where something else than the model alone has chosen them."""
+    best = emissions.log_probs.argmax(axis=1) if path is None else path
     rows = np.flatnonzero((best != BLANK) & (np.diff(best, prepend=BLANK) != 0))
     delimiters = np.cumsum(best[rows] == DELIMITER)[best[rows] != DELIMITER]
     rows = rows[best[rows] != DELIMITER]

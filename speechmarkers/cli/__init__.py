@@ -5,11 +5,11 @@ import sys
 
 from cyclopts import CycloptsError
 
-from speechmarkers.cli import learning, reporting, runs
+from speechmarkers.cli import adapting, learning, reporting, runs
 from speechmarkers.cli.app import app
 from speechmarkers.errors import StorageDown, UsageError
 
-__all__ = ["learning", "main", "reporting", "runs"]
+__all__ = ["adapting", "learning", "main", "reporting", "runs"]
 
 
 def main() -> None:

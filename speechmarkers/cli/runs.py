@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import speechmarkers
+from speechmarkers.cli.adapting import Correct, Mode, Terms
 from speechmarkers.cli.app import app
 from speechmarkers.config import Device, ExportFormat, LanguageCode, Method, Preset, Runner, TranscriptSource
 
@@ -25,6 +26,10 @@ def analyze(
     participant_at: float | None = None,
     participant: str | None = None,
     transcript: TranscriptSource = "automatic",
+    model: str | None = None,
+    correct: Correct = False,
+    corrector: Mode = None,
+    terms: Terms = None,
     prune: bool = False,
     dry_run: bool = False,
     no_report: bool = False,
@@ -60,6 +65,8 @@ def analyze(
         The participant's voice: its number, or its name in the turns file. `all` scores everyone as one.
     transcript
         human takes the words from the CHAT file or the sheet's `text`.
+    model
+        A Whisper or a CTC model, such as one that `finetune` made, in the place of the preset's.
     dry_run
         List what was found and skipped, and the hours to do. Nothing is written.
     no_report
@@ -83,6 +90,9 @@ def analyze(
         participant_at=participant_at,
         participant=participant,
         transcript=transcript,
+        model=model,
+        correct=corrector or correct,
+        terms=terms,
         prune=prune,
         dry_run=dry_run,
         report=not no_report,
@@ -210,7 +220,11 @@ def demo(*, out: Path = Path("demo-run"), runner: Runner | None = None) -> int:
 
 @app.command
 def download(
-    *, preset: Preset | None = None, language: LanguageCode | None = None, config: Path | None = None
+    *,
+    preset: Preset | None = None,
+    language: LanguageCode | None = None,
+    config: Path | None = None,
+    correct: bool = False,
 ) -> int:
     """Fetch a preset's models for offline use.
 
@@ -222,7 +236,11 @@ def download(
         en (the default) or nl.
     config
         A TOML file that names other models.
+    correct
+        Also the corrector's LLM.
     """
-    for job, model in speechmarkers.download(preset=preset, language=language, config=config).items():
+    for job, model in speechmarkers.download(
+        preset=preset, language=language, config=config, correct=correct
+    ).items():
         print(f"{job}: {model.name} at {model.revision}")
     return 0

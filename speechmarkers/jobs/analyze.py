@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from speechmarkers import storage
-from speechmarkers.config import Device, LanguageCode, Method, Preset, Runner, TranscriptSource, load_config
+from speechmarkers.config import CorrectorMode, Device, LanguageCode, Method, Preset, Runner, TranscriptSource
 from speechmarkers.corpora.listing import Call, find_recordings
 from speechmarkers.errors import UsageError
 from speechmarkers.jobs.follow_up import Wanted
 from speechmarkers.jobs.preview import preview
-from speechmarkers.jobs.session import bring_up_to_date, pick_runner, result_for
+from speechmarkers.jobs.recognition import settings_for
+from speechmarkers.jobs.session import bring_up_to_date, check_inputs, pick_runner, result_for
 from speechmarkers.pipeline.corrections import take_up
 from speechmarkers.pipeline.result import Run
 from speechmarkers.pipeline.roster import take_in
@@ -33,6 +34,9 @@ def analyze(
     participant_at: float | None = None,
     participant: str | None = None,
     transcript: TranscriptSource = "automatic",
+    model: Given | None = None,
+    correct: bool | CorrectorMode = False,
+    terms: Given | None = None,
     prune: bool = False,
     dry_run: bool = False,
     report: bool = True,
@@ -43,7 +47,11 @@ def analyze(
     A bad recording is listed in the result's `failed`. A wrong call raises UsageError.
     With `dry_run` nothing is written, and the result is a Preview.
     """
-    settings = load_config(config, preset=preset, method=method, language=language, device=device)
+    settings, _ = settings_for(
+        config, model, correct, terms, preset=preset, method=method, language=language, device=device
+    )
+    if settings.transcriber or settings.models.ngram:
+        raise UsageError(f"{config}: scores need both speech models, and no n-gram model")
     runner = pick_runner(runner)
     given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     _check(given, channel, participant_at, participant, transcript)
@@ -82,10 +90,7 @@ def analyze(
 def _check(
     given: list[Given], channel: int | None, moment: float | None, voice: str | None, transcript: str
 ) -> None:
-    if not given:
-        raise UsageError("name at least one file, folder or sheet")
-    if channel is not None and channel < 1:
-        raise UsageError("channels are counted from 1, which is the left one")
+    check_inputs(given, channel)
     if moment is not None and not moment >= 0:
         raise UsageError("--participant-at takes seconds from the recording's start")
     if moment is not None and voice is not None:

@@ -2,15 +2,25 @@
 
 from pathlib import Path
 
+from speechmarkers.actors.hardware import load_letters
 from speechmarkers.actors.hub import Model, resolve
 from speechmarkers.actors.whisper import convert
-from speechmarkers.config import LanguageCode, Preset, load_config
+from speechmarkers.config import LanguageCode, Preset
+from speechmarkers.jobs.recognition import settings_for
 
 
 def download(
-    *, preset: Preset | None = None, language: LanguageCode | None = None, config: str | Path | None = None
+    *,
+    preset: Preset | None = None,
+    language: LanguageCode | None = None,
+    config: str | Path | None = None,
+    correct: bool = False,
 ) -> dict[str, Model]:
     """Downloads each model that isn't here yet and converts Whisper. Returns the model of each job."""
-    models = resolve(load_config(config, preset=preset, language=language).models)
-    convert(models["clean"])
+    settings, _ = settings_for(config, None, correct, None, preset=preset, language=language)
+    models = resolve(settings.used)
+    if "clean" in models:
+        convert(models["clean"])
+    if "acoustic" in models and settings.language != "en":
+        load_letters(models["acoustic"], settings.spoken)
     return models

@@ -10,7 +10,7 @@ from speechmarkers.corpora.listing import mark_as_ours
 from speechmarkers.corpora.subtitles import write_srt, write_textgrid
 from speechmarkers.corpora.workbook import write_workbook
 from speechmarkers.errors import UsageError
-from speechmarkers.finished import Finished
+from speechmarkers.finished import SCORE_TABLES, Finished
 from speechmarkers.languages import Language
 from speechmarkers.pipeline.corrections import EXPORT, as_chat
 from speechmarkers.pipeline.entries import Entry, finished_entries
@@ -57,7 +57,8 @@ def export(run: storage.Given, format: ExportFormat = "chat", out: storage.Given
             if entry:
                 storage.write(target, _text(format, entry, folder, language))
             else:
-                write_workbook(target, Finished(folder.path), list(COLUMNS))
+                absent = SCORE_TABLES if folder.index.settings.get("transcriber") else ()
+                write_workbook(target, Finished(folder.path), [one for one in COLUMNS if one not in absent])
             result.written.append(target)
             folder.index.exported[folder.inside(target)] = tag("id", entry.recording.id) if entry else ""
         folder.files = storage.Files()

@@ -70,12 +70,12 @@ def preview(listing: Listing, files: Files, out: storage.Given | None, config: C
 def _recipe(config: Config, folder: RunFolder) -> str:
     """Empty where a model is not the run's, since finding out more could mean a download."""
     earlier = folder.index.models
-    same = pinned(config.models, earlier).keys() | {
-        job for job, model in earlier.items() if model.name == getattr(config.models, job)
+    same = pinned(config.used, earlier).keys() | {
+        job for job, model in earlier.items() if model.name == getattr(config.used, job)
     }
     return (
-        recipe_of(Context(config, resolve(config.models, earlier), ""))
-        if same >= named(config.models).keys()
+        recipe_of(Context(config, resolve(config.used, earlier), ""))
+        if same >= named(config.used).keys()
         else ""
     )
 

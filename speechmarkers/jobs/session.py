@@ -1,6 +1,8 @@
 """What `analyze`, `rescore` and `erase` have in common: a runner, the update, and what follows it."""
 
+import posixpath
 import time
+from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 from typing import get_args
@@ -24,11 +26,31 @@ def pick_runner(runner: Runner | None) -> Runner:
     return runner or ("ray" if in_ray_job() else "local")
 
 
+def check_inputs(given: list[storage.Given], channel: int | None) -> None:
+    if not given:
+        raise UsageError("name at least one file, folder or sheet")
+    if channel is not None and channel < 1:
+        raise UsageError("channels are counted from 1, which is the left one")
+
+
 def result_for(given: storage.Given) -> Run:
-    location = storage.locate(given)
-    if in_ray_job() and "/runtime_resources/" in location:
-        raise UsageError(f"{given}: Ray deletes a job's working directory; give an s3:// or an absolute path")
+    location = _lasting(given)
     return Run(location if storage.on_s3(location) else Path(given).expanduser())
+
+
+def own_folder(given: storage.Given, sign: str, outputs: Collection[str] = ()) -> str:
+    """One that has our `sign` in it, or else none of the `outputs`; with none named, nothing at all."""
+    if not storage.Files().stat(f"{(folder := _lasting(given))}/{sign}"):
+        for name in map(posixpath.basename, storage.listing(folder)):
+            if name in outputs or not outputs:
+                raise UsageError(f"{folder}: it already holds {name}; choose another folder")
+    return folder
+
+
+def _lasting(given: storage.Given) -> str:
+    if in_ray_job() and "/runtime_resources/" in storage.locate(given):
+        raise UsageError(f"{given}: Ray deletes a job's working directory; give an s3:// or an absolute path")
+    return storage.locate(given)
 
 
 def bring_up_to_date(
@@ -41,10 +63,12 @@ def bring_up_to_date(
     named: set[str],
 ) -> Run:
     started = time.perf_counter()
-    context = Context(config, resolve(config.models, folder.index.models), folder.store)
+    context = Context(config, resolve(config.used, folder.index.models), folder.store)
     execute = Executor(context, runner, progress)
     with closing(execute.runner):
         update(folder, execute, run, named)
         describe(run, folder, execute, started)
-        follow_up(folder, execute, run, wanted)
+        run.scored = not config.transcriber
+        if run.scored:
+            follow_up(folder, execute, run, wanted)
     return run

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from speechmarkers.config import Models
+from speechmarkers.config import SCORING_JOBS
 from speechmarkers.errors import UsageError
 from speechmarkers.finished import Finished
 from speechmarkers.scores import SCORES
@@ -54,9 +54,9 @@ def fingerprint(run: Finished, transcripts: str) -> Fingerprint:
     return Fingerprint(
         transcripts,
         {name: settings.get(name) for name in MEASURING},
-        {job: _model(run.about, job) for job in Models.__struct_fields__},
+        {job: _model(run.about, job) for job in SCORING_JOBS},
         versions.get("scores") or dict.fromkeys(SCORES, 1),
-        versions.get("stages", {}),
+        {name: one for name, one in versions.get("stages", {}).items() if not name.startswith("correct")},
     )
 
 

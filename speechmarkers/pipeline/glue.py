@@ -1,6 +1,6 @@
 """The stages that need no model of their own, each from its stored inputs and the settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from speechmarkers.actors.lexicon import Lexicon
@@ -15,7 +15,18 @@ from speechmarkers.config import Config
 from speechmarkers.corpora.turns import read_turns
 from speechmarkers.dialogue import Floor, Script
 from speechmarkers.errors import BadRecording
-from speechmarkers.records import Activity, Annotation, Emissions, Passage, Survey, Task, Transcript
+from speechmarkers.records import (
+    Activity,
+    Analysis,
+    Annotation,
+    Corrected,
+    Emissions,
+    Passage,
+    Survey,
+    Task,
+    Transcript,
+    Word,
+)
 
 
 def turns(config: Config, file: str, stem: str = "") -> Script:
@@ -70,10 +81,17 @@ def placed_text(
     return [place_text(text, *as_one(activities, emissions), floor, config.spoken, config.method == "paper")]
 
 
+def corrected(analysis: Analysis, spans: list[Corrected]) -> Analysis:
+    text = " ".join(span.text for span in spans if span.text)
+    return replace(analysis, corrected=Corrected(text, sum(span.unanswered for span in spans)))
+
+
 class Transcriber:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.lexicon = Lexicon(config.spoken)
+        self.lexicon: Callable[[list[Word]], list[Word]] = (
+            list if config.transcriber else Lexicon(config.spoken)
+        )
 
     def by_the_clock(
         self, annotations: list[Annotation], tasks: Sequence[Task], floor: Floor | None

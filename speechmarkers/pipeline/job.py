@@ -57,6 +57,7 @@ class Job:
             inputs = [keys.get(name) for name in names if name != FLOOR or keys.get(FLOOR)]
             settings = [getattr(context.config, name) for name in stage.settings]
             revision = context.models[stage.name].revision if stage.has_model else None
-            keys[stage.role] = key_of(stage.version, revision, settings, inputs)
+            borrowed = [context.models[job].revision for job in stage.borrows]
+            keys[stage.role] = key_of(stage.version, revision, settings, inputs, *borrowed)
         roles = self.route | {stage.role: stage.name for stage in route}
         return replace(self, given=self.given | given, route=roles, keys=keys)

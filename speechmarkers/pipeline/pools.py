@@ -12,7 +12,7 @@ _THREADS = 4
 """A model gains little from more, so a large machine gets more actors instead."""
 TASK_CPUS = 0.01
 """What a worker with no model reserves. Their number is bounded by the cores, not by this."""
-_CPU_ONLY = ("vectors",)
+_CPU_ONLY = ("vectors", "ngram")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import posixpath
 import zlib
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,7 +18,16 @@ from speechmarkers.pipeline.execute import Executor
 from speechmarkers.pipeline.index import Summary
 from speechmarkers.pipeline.run_folder import RunFolder
 from speechmarkers.pipeline.store import Shelf, check_reach, key_of
-from speechmarkers.pipeline.tables import COLUMNS, OUTPUTS, VERSION, Labels, label_columns, schemas, tabulate
+from speechmarkers.pipeline.tables import (
+    COLUMNS,
+    OUTPUTS,
+    SHEETS,
+    VERSION,
+    Labels,
+    label_columns,
+    schemas,
+    tabulate,
+)
 
 _PART_ROWS = 64
 _ROW_GROUP = 50_000
@@ -85,22 +95,24 @@ def _join(run: str, shelf: Shelf, labels: Labels, keys: list[str]) -> None:
             name: opened.enter_context(pq.ParquetWriter(files[name], schema))
             for name, schema in schemas(labels).items()
         }
-        sheet = placed.enter_context(storage.writing(f"{run}/scores.csv"))
-        sheet.write("\ufeff".encode() + _csv([list(COLUMNS["scores"])]))
+        sheets = {name: placed.enter_context(storage.writing(f"{run}/{SHEETS[name][0]}")) for name in SHEETS}
+        for name, sheet in sheets.items():
+            sheet.write("\ufeff".encode() + _csv([SHEETS[name][1]]))
         waiting: dict[str, list[pa.Table]] = {name: [] for name in COLUMNS}
         for key in keys:
             for name, content in shelf.get(key, dict[str, bytes]).items():
                 waiting[name].append(table := pq.read_table(io.BytesIO(content)))
-                if name == "scores":
-                    sheet.write(_csv([list(row.values()) for row in table.to_pylist()]))
+                if name in sheets:
+                    rows = table.select(SHEETS[name][1]).to_pylist()
+                    sheets[name].write(_csv([list(row.values()) for row in rows]))
                 if key == keys[-1] or sum(map(len, waiting[name])) >= _ROW_GROUP:
                     writers[name].write_table(pa.concat_tables(waiting[name]))
                     waiting[name] = []
         opened.close()
-        for file in [*files.values(), sheet]:
+        for file in [*files.values(), *sheets.values()]:
             file.flush()
 
 
-def _csv(rows: list[list[object]]) -> bytes:
+def _csv(rows: list[list[Any]]) -> bytes:
     csv.writer(text := io.StringIO()).writerows([inert(value) for value in row] for row in rows)
     return text.getvalue().encode()

@@ -43,6 +43,7 @@ class Run:
     notes: list[str] = field(default_factory=list)
     changed_predictions: dict[str, str] = field(default_factory=dict)
     report: str | None = None
+    scored: bool = True
 
     def table(self, name: str) -> "pandas.DataFrame":
         if name not in COLUMNS:
@@ -52,7 +53,7 @@ class Run:
     def __str__(self) -> str:
         count = len(self.ok) - len(self.voices) + len({name.rpartition("#")[0] for name in self.voices})
         heard = f"{_some(count, 'recording')} ({clock(self.audio_seconds)} of audio)"
-        lines = [f"Analysed {heard}; {len(self.failed)} failed."]
+        lines = [f"{'Analysed' if self.scored else 'Transcribed'} {heard}; {len(self.failed)} failed."]
         if self.kept:
             lines.append(f"Kept from earlier calls: {self.kept} (--prune leaves them out).")
         lines += [*self._work(), *self.notes]
@@ -75,7 +76,8 @@ class Run:
             choice = f"{next(iter(voices)).rpartition('#')[0]}=VOICE"
             command = shlex.join(["speechmarkers", "rescore", str(self.path), "--participant", choice])
             lines.append(f"Each voice has a row of its own. Say which is the participant's: {command}")
-        lines += [f"Scores: {self.path}/scores.csv", f"All tables: {self.path}"]
+        first = f"Scores: {self.path}/scores.csv" if self.scored else f"Text: {self.path}/transcripts.csv"
+        lines += [first, f"All tables: {self.path}"]
         return "\n".join(lines + [f"Report: {self.report}"] * bool(self.report))
 
     def _work(self) -> list[str]:

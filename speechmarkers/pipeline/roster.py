@@ -12,15 +12,15 @@ from speechmarkers.pipeline.store import key_of
 from speechmarkers.records import Recording
 
 
-def take_in(call: Call, named: list[Recording], folder: RunFolder, prune: bool) -> None:
-    """For `analyze`."""
+def take_in(call: Call | None, named: list[Recording], folder: RunFolder, prune: bool) -> None:
+    """With no call, `rescore` keeps these recordings and lists nothing again."""
     named = _admitted(named, folder)
     earlier = [
         Intake(one.call, _not_named(one.recordings, named, folder))
         for one in folder.index.intakes
         if not prune
     ]
-    again = [one for one in earlier if one.call and one.call.inputs == call.inputs]
+    again = [one for one in earlier if call and one.call and one.call.inputs == call.inputs]
     left = [recording for one in again for recording in one.recordings]
     folder.index.intakes = [one for one in earlier if one.recordings and one not in again] + [
         Intake(call, left + named)

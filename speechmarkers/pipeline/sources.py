@@ -82,14 +82,14 @@ def hearing_job(source: Source, context: Context) -> Job:
     given = {"path": one.path, "channel": one.channel, "turns_file": one.turns, "stem": name}
     job = Job(Shelf(f"{context.store}/{source.digest}"))
     return job.extended(
-        hearing_route(one), context, given, path=source.digest, turns_file=source.turns_digest
+        hearing_route(one, context.config), context, given, path=source.digest, turns_file=source.turns_digest
     )
 
 
 def analyse_all(sources: list[Source], execute: Executor, count: str = "") -> None:
     """Leaves each source with its speakers, or with an error."""
     context = execute.context
-    surveying, *hearing, speech, text = phases(context.config)
+    surveying, listening, turns, *later = phases(context.config)
     jobs = [hearing_job(source, context) for source in sources]
     shelves = list({job.shelf for job in jobs})
     if len(shelves) > _FEW:
@@ -100,11 +100,12 @@ def analyse_all(sources: list[Source], execute: Executor, count: str = "") -> No
         job.stored = names.setdefault(job.shelf, set())
     execute(f"Checking files{count}", jobs, [surveying])
     list(storage.at_once(_read_survey, jobs))
-    execute(f"Listening{count}", jobs, hearing)
+    execute(f"Listening{count}", jobs, [listening, turns])
     rows = list(
         storage.at_once(lambda both: _rows(both[0], both[1], context), zip(sources, jobs, strict=True))
     )
-    execute(f"Scoring{count}", [job for found in rows for _, job in found], [speech, text])
+    title = "Transcribing" if context.config.transcriber else "Scoring"
+    execute(f"{title}{count}", [job for found in rows for _, job in found], later)
     for source, found in zip(sources, rows, strict=True):
         source.speakers = [(speaker, job.error) for speaker, job in found]
 
@@ -158,9 +159,10 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
         if correction:
             keep = correction.acoustic == acoustic_key(heard, context)
             given |= {"script": correction_name(correction), "voice": PARTICIPANT, "keep": keep}
-        job = heard.extended(
-            speaker_route(recording, bool(correction), context.config), context, given, floor=floor
-        )
+        route = speaker_route(recording, bool(correction), context.config)
+        job = heard.extended(route, context, given, floor=floor)
+        if correction and recording.path and "acoustic" not in heard.route:
+            job.error = f"corrections/{name} can't be timed by Whisper alone; transcribe with both models"
         if correction and correction.shelf != source.digest:
             job.error = (
                 f"its file was replaced after it was corrected; take corrections/{name} up again with "
@@ -174,7 +176,7 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
                 voice,
                 chosen,
                 kind,
-                f"{source.digest}/{job.name('scores')}",
+                f"{source.digest}/{job.name(route[-1].role)}",
                 script.labels.get(voice or "", {}),
                 None if correction else script.doubt,
             ),

@@ -8,16 +8,23 @@ from typing import Any
 from speechmarkers import audio
 from speechmarkers.actors.acoustic import Acoustic
 from speechmarkers.actors.clean import Clean
+from speechmarkers.actors.corrector import Checker
 from speechmarkers.actors.grammar import Grammar
 from speechmarkers.actors.hardware import Hardware, set_up
 from speechmarkers.actors.hub import Model
 from speechmarkers.actors.infilling import Infilling
+from speechmarkers.actors.judge import Judge
+from speechmarkers.actors.llms import Llm, load_llm
+from speechmarkers.actors.ngram import Ngram
 from speechmarkers.actors.perplexity import Perplexity
+from speechmarkers.actors.rewriter import Rewriter
 from speechmarkers.actors.tagger import Tagger
 from speechmarkers.actors.vectors import Vectors
 from speechmarkers.actors.voice import Voice
 from speechmarkers.actors.voiceprints import Printer
 from speechmarkers.actors.whisper import Whisper
+from speechmarkers.actors.whisper_alone import WhisperAlone
+from speechmarkers.annotate.spelling import spell
 from speechmarkers.annotate.unheard import take_as_written
 from speechmarkers.annotate.voices import find_voices
 from speechmarkers.config import Config
@@ -27,6 +34,7 @@ from speechmarkers.records import (
     Activity,
     Analysis,
     Annotation,
+    Corrected,
     Emissions,
     Passage,
     Reading,
@@ -36,7 +44,7 @@ from speechmarkers.records import (
     Voiceprints,
 )
 from speechmarkers.scores import SCORES
-from speechmarkers.scores.analysis import analyse
+from speechmarkers.scores.analysis import analyse, unscored
 
 AUDIO = "audio"
 """As an input: the span's samples."""
@@ -77,6 +85,8 @@ class Stage:
     batched: bool = False
     """Its function takes a list of inputs, of any recordings, and gives a list of outputs."""
     stands_for: str = ""
+    borrows: tuple[str, ...] = ()
+    """Other jobs whose models it loads."""
 
     @property
     def role(self) -> str:
@@ -85,13 +95,13 @@ class Stage:
 
 def phases(config: Config) -> list[list[Stage]]:
     """All the stages. Every recording is through one phase before any starts the next."""
-    text = [*_PLACERS, _TRANSCRIPT, _SCRIPTED_TRANSCRIPT, *_readers(config), _scores(config)]
     return [
         [SURVEY],
-        [_ACTIVITY, _VOICEPRINTS, _ACOUSTIC],
+        [_ACTIVITY, _VOICEPRINTS, *_acoustic(config)],
         [_VOICES, _TURNS, _SCRIPT],
-        [_CLEAN, _ALIGN],
-        text,
+        _recognisers(config),
+        [*_PLACERS, *_transcripts(config), *_readers(config), _scores(config)],
+        *filter(None, [_correctors(config)]),
     ]
 
 
@@ -99,27 +109,29 @@ def stages(config: Config) -> dict[str, Stage]:
     return {stage.name: stage for phase in phases(config) for stage in phase}
 
 
-def hearing_route(recording: Recording) -> list[Stage]:
+def hearing_route(recording: Recording, config: Config) -> list[Stage]:
     """Up to who speaks when. It is the same for all of a recording's rows."""
     if not recording.path:
         return [_SCRIPT]
-    if recording.turns:
-        return [SURVEY, _ACTIVITY, _ACOUSTIC, _TURNS]
-    if recording.channel or recording.participant == EVERYONE:
-        return [SURVEY, _ACTIVITY, _ACOUSTIC]
-    return [SURVEY, _ACTIVITY, _VOICEPRINTS, _ACOUSTIC, _VOICES]
+    if recording.turns and not config.transcriber:
+        return [SURVEY, _ACTIVITY, *_acoustic(config), _TURNS]
+    if recording.channel or recording.participant == EVERYONE or config.transcriber:
+        return [SURVEY, _ACTIVITY, *_acoustic(config)]
+    return [SURVEY, _ACTIVITY, _VOICEPRINTS, *_acoustic(config), _VOICES]
 
 
 def speaker_route(recording: Recording, corrected: bool, config: Config) -> list[Stage]:
-    """From there to one speaker's scores."""
+    """From there to one speaker's analysis, which the last stage gives."""
     placed, placed_text, written = _PLACERS
+    by_the_clock, by_the_script = _transcripts(config)
+    scoring = [*_readers(config), _scores(config)]
     if not recording.path:
-        words = [written, _SCRIPTED_TRANSCRIPT]
-    elif corrected or (recording.human and not recording.text):
-        words = [placed, _SCRIPTED_TRANSCRIPT]
-    else:
-        words = [placed_text, _TRANSCRIPT] if recording.human else [_CLEAN, _ALIGN, _TRANSCRIPT]
-    return [*words, *_readers(config), _scores(config)]
+        return [written, by_the_script, *scoring]
+    if corrected or (recording.human and not recording.text):
+        return [placed, by_the_script, *scoring]
+    if recording.human:
+        return [placed_text, by_the_clock, *scoring]
+    return [*_recognisers(config), by_the_clock, *scoring, *_correctors(config)]
 
 
 def versions(config: Config) -> dict[str, dict[str, str | int]]:
@@ -129,12 +141,40 @@ def versions(config: Config) -> dict[str, dict[str, str | int]]:
     }
 
 
+def _acoustic(config: Config) -> list[Stage]:
+    # MMS takes its adapter by the language, and English is what it has as it comes.
+    settings = _ACOUSTIC.settings + ("language",) * (config.language != "en")
+    return [replace(_ACOUSTIC, settings=settings)] * config.has_model("acoustic")
+
+
+def _recognisers(config: Config) -> list[Stage]:
+    if config.transcriber == "acoustic":
+        return [_NGRAM if config.models.ngram else _GREEDY]
+    return [_WHISPER_ALONE] if config.transcriber == "clean" else [_CLEAN, _ALIGN]
+
+
+def _transcripts(config: Config) -> list[Stage]:
+    """Where nothing is scored, the words aren't looked up."""
+    return [
+        replace(stage, version=stage.version + " bare" * bool(config.transcriber))
+        for stage in (_TRANSCRIPT, _SCRIPTED_TRANSCRIPT)
+    ]
+
+
+def _correctors(config: Config) -> list[Stage]:
+    return {"off": [], "checked": [_CHECKED, _CORRECTED], "paper": [_REWRITTEN, _CORRECTED]}[
+        config.corrector.mode
+    ]
+
+
 def _readers(config: Config) -> list[Stage]:
     readers = [stage for stage in _READERS if config.has_model(stage.name)]
     return [stage for stage in readers if not (stage.name == "vectors" and config.tagger_vectors)]
 
 
 def _scores(config: Config) -> Stage:
+    if config.transcriber:
+        return _UNSCORED
     return Stage(
         "scores",
         "2 " + " ".join(f"{name}:{score.version}" for name, score in SCORES.items()),
@@ -148,6 +188,10 @@ def _scores(config: Config) -> Stage:
 
 def _glued(function: Callable[..., Any]) -> Callable[[Context], Callable[..., Any]]:
     return lambda context: partial(function, context.config)
+
+
+def _llm(context: Context) -> Llm:
+    return load_llm(context.models["corrector"], context.config.corrector, lambda: context.hardware)
 
 
 def _reader(name: str, cost: float, make: Callable[[Model, Context], Any], *settings: str) -> Stage:
@@ -167,7 +211,7 @@ _ACOUSTIC = Stage(
     "1",
     (AUDIO, "activity"),
     Emissions,
-    lambda context: Acoustic(context.models["acoustic"], context.hardware),
+    lambda context: Acoustic(context.models["acoustic"], context.hardware, context.config.spoken),
     cost=30,
     per_span=True,
     settings=("precision",),
@@ -207,6 +251,59 @@ _ALIGN = Stage(
     per_span=True,
     settings=("language", "method"),
 )
+_WHISPER_ALONE = replace(
+    _CLEAN,
+    version="1 alone",
+    inputs=(AUDIO, "activity"),
+    output=Annotation,
+    load=lambda context: WhisperAlone(
+        Whisper(context.models["clean"], context.hardware), context.config.spoken
+    ),
+    stands_for="align",
+)
+_GREEDY = replace(
+    _ALIGN, name="greedy", inputs=("activity", "acoustic"), load=lambda _: spell, stands_for="align"
+)
+_NGRAM = replace(
+    _GREEDY,
+    name="ngram",
+    load=lambda context: partial(spell, search=Ngram(context.models["ngram"], context.config)),
+    cost=3,
+    settings=("language", "ngram_weight", "word_bonus"),
+    has_model=True,
+)
+_UNSCORED = Stage(
+    "text",
+    "1",
+    ("survey", "align", "transcript"),
+    Analysis,
+    _glued(unscored),
+    0.1,
+    stands_for="scores",
+    settings=("language", "pause_seconds", "check_language"),
+)
+_REWRITTEN = Stage(
+    "corrector",
+    "1 rewritten",
+    ("align",),
+    Corrected,
+    lambda context: Rewriter(_llm(context), context.config),
+    cost=100,
+    per_span=True,
+    settings=("language", "precision", "corrector"),
+    has_model=True,
+)
+_CHECKED = replace(
+    _REWRITTEN,
+    version="1",
+    inputs=(AUDIO, "activity", "acoustic", "align", FLOOR),
+    load=lambda context: Checker(
+        _llm(context), Judge(context.models["clean"], context.hardware, context.config.spoken), context.config
+    ),
+    cost=200,
+    borrows=("clean",),
+)
+_CORRECTED = Stage("corrected", "1", ("scores", "corrector"), Analysis, lambda _: glue.corrected, cost=0.1)
 _PLACERS = [
     Stage(
         name,

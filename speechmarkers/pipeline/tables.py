@@ -50,7 +50,15 @@ COLUMNS: dict[str, dict[str, Any]] = {
     "pauses": {"id": _TEXT, **_TIMES},
     "missing": dict.fromkeys(["id", "score", "reason"], _TEXT),
 }
-OUTPUTS = [*(f"{name}.parquet" for name in COLUMNS), "scores.csv", "run.json"]
+SHEETS = {
+    "scores": ("scores.csv", list(COLUMNS["scores"])),
+    "recordings": (
+        "transcripts.csv",
+        ["id", "speaker", "status", "clean_text", "acoustic_text", "corrected_text"],
+    ),
+}
+"""By table: a copy for a spreadsheet, and its columns."""
+OUTPUTS = [*(f"{name}.parquet" for name in COLUMNS), *(file for file, _ in SHEETS.values()), "run.json"]
 _FIRST_WORDS = 12
 _UNCHOSEN = "This is one of several voices, and may be the interviewer's."
 
@@ -126,6 +134,8 @@ def _rows(entry: "Entry", result: Analysis | str) -> Iterator[tuple[str, Row]]:
         warnings.append(
             f"The voice at {speaker.doubt:.0f} s may be someone else's, and is scored all the same."
         )
+    if result.corrected and (count := result.corrected.unanswered):
+        warnings.append(f"Requests to which the corrector's LLM gave no usable reply: {count}.")
     yield (
         "recordings",
         {
@@ -139,9 +149,11 @@ def _rows(entry: "Entry", result: Analysis | str) -> Iterator[tuple[str, Row]]:
             "transcript_source": speaker and speaker.source,
             "clean_text": text,
             "acoustic_text": heard.strip() if result.duration else None,
+            "corrected_text": result.corrected and result.corrected.text,
         },
     )
-    yield "scores", {"speaker": recording.speaker, **result.whole.values}
+    if result.whole.values or result.whole.missing:
+        yield "scores", {"speaker": recording.speaker, **result.whole.values}
     yield from (("task_scores", _part(scores)) for scores in result.tasks)
     yield from (("chunks", _part(scores)) for scores in result.chunks)
     yield from (("pauses", asdict(pause)) for pause in result.pauses)

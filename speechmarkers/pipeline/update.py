@@ -75,7 +75,7 @@ def _what_changed(index: Index, context: Context) -> str:
     names = [
         f"the setting {name}"
         for name in settings
-        if name != "models" and index.settings.get(name) != settings[name]
+        if name != "models" and index.settings.get(name, settings[name]) != settings[name]
     ]
     names += [f"the {job} model" for job, model in context.models.items() if index.models.get(job) != model]
     for kind in index.versions:

@@ -87,6 +87,24 @@ def analyse(
     )
 
 
+def unscored(
+    config: Config, survey: Survey | None, annotations: list[Annotation], transcript: Transcript
+) -> Analysis:
+    whole = Sample(to_lines(transcript, []), config.pause_seconds, bool(transcript.others))
+    quality = assess(survey, annotations, whole, transcript.unusable, config)
+    foreign = quality.other_language and f"Much of the speech is not {config.spoken.name}."
+    return Analysis(
+        duration=survey.seconds if survey else None,
+        sentences=transcript.sentences,
+        others=transcript.others,
+        pauses=whole.timed(Timing.WORDS).pauses,
+        quality=replace(quality, warning=foreign if quality.speech_found else f"{NO_SPEECH.capitalize()}."),
+        whole=Scores({}, {}),
+        tasks=[],
+        chunks=[],
+    )
+
+
 def measure(sample: Sample, config: Config, barred: str | None = None) -> Scores:
     values, missing = {}, {}
     timed = {timing: sample.timed(timing) for timing in Timing}

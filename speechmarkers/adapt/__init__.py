@@ -1,0 +1,1 @@
+"""Adapting recognition to impaired speech: clips, augmentation, training, and word errors."""
