@@ -33,8 +33,8 @@ def passages(utterances):
 
 
 def english():
-    """`muffled` trains and tests, `clear` has the same tests as they were read, and `tune` tunes."""
-    sheets = {"muffled": [], "clear": [], "tune": []}
+    """`muffled` trains and tests, `clear` has the same tests as they were read, and the others tune."""
+    sheets = {"muffled": [], "clear": [], "tune": [], "tune-clear": []}
     for name, group in groupby(sources.table(sources.LIBRISPEECH / "segments.tsv"), lambda row: row["id"]):
         speaker, rng = name[:-1], np.random.default_rng(int(name[:-1]))
         utterances = [one for one in group if float(one["end"]) - float(one["start"]) <= _PASSAGE_SECONDS]
@@ -42,9 +42,15 @@ def english():
         muffled = signals.slurred(clear, rng.uniform(700, 1200), rng)
         parts = [("muffled", "train", muffled, utterances)] * (f"{speaker}a" not in READERS["measure"])
         if name in READERS["measure"]:
-            parts += [(kind, "test", one, passages(utterances)) for kind, one in (("muffled", muffled), ("clear", clear))]
+            parts += [
+                (kind, "test", one, passages(utterances))
+                for kind, one in (("muffled", muffled), ("clear", clear))
+            ]
         if name in READERS["tune"]:
-            parts += [("tune", "test", muffled, passages(utterances)), ("tune", "dev", clear, passages(utterances)[:1])]
+            parts += [
+                ("tune", "test", muffled, passages(utterances)),
+                ("tune-clear", "test", clear, passages(utterances)[:1]),
+            ]
         for sheet, split, sound, rows in parts:
             for number, row in enumerate(rows):
                 start, end = (round(float(row[edge]) * RATE) for edge in ("start", "end"))

@@ -30,12 +30,12 @@ from speechmarkers.finished import Finished
 from speechmarkers.records import RATE
 
 LATENCY = {
-    "acoustic": 0.4,
-    "clean": 1.2,
-    "tags": 0.02,
-    "grammar": 0.02,
-    "infilling": 0.06,
-    "perplexity": 0.02,
+    "acoustic": 0.8,
+    "clean": 2.4,
+    "tags": 0.04,
+    "grammar": 0.04,
+    "infilling": 0.12,
+    "perplexity": 0.04,
 }
 """Seconds for a second of audio. They are long, so that two real cores can feed eight simulated GPUs."""
 

@@ -1,8 +1,8 @@
 """The corrector's figures, on the sheets that `benchmarks.clips` builds.
 
-    python -m benchmarks.corrector measure SHEET MODEL [MODE]    WER before and after
-    python -m benchmarks.corrector collect SHEET MODEL           keeps every edit's evidence, and makes none
-    python -m benchmarks.corrector fit                           searches the weights of annotate/edits.py on that
+python -m benchmarks.corrector measure SHEET MODEL [MODE]    WER before and after
+python -m benchmarks.corrector collect SHEET MODEL           keeps every edit's evidence, and makes none
+python -m benchmarks.corrector fit                           searches the weights of annotate/edits.py on that
 """
 
 import json
@@ -37,9 +37,14 @@ GRID = {
 def measure(sheet, model, mode="checked"):
     started, out = time.perf_counter(), FOLDER / "results" / quote(f"{sheet}-{model}", safe="")
     language = "nl" if sheet == "dutch" else "en"
-    found = evaluate(FOLDER / f"{sheet}.csv", out, model=model, correct=mode, language=language, progress=False)
+    found = evaluate(
+        FOLDER / f"{sheet}.csv", out, model=model, correct=mode, language=language, progress=False
+    )
     print(found, f"{time.perf_counter() - started:.0f} s", sep="\n")
-    print("Change:", wer.mean([100 + found.corrected[name].wer - one.wer for name, one in found.speakers.items()]))
+    print(
+        "Change:",
+        wer.mean([100 + found.corrected[name].wer - one.wer for name, one in found.speakers.items()]),
+    )
 
 
 def collect(sheet, model):
@@ -53,7 +58,10 @@ def collect(sheet, model):
         return {}
 
     Checker.weigh = noted
-    with (FOLDER / f"{sheet}-{quote(model, safe='')}.jsonl").open("w") as log, tempfile.TemporaryDirectory() as out:
+    with (
+        (FOLDER / f"{sheet}-{quote(model, safe='')}.jsonl").open("w") as log,
+        tempfile.TemporaryDirectory() as out,
+    ):
         print(evaluate(FOLDER / f"{sheet}.csv", out, model=model, correct=True, progress=False))
 
 
@@ -86,7 +94,9 @@ def fit():
         print(name, shares)
     for name, found in sets.items():
         others = [errors(found, **without) for without in ({"language": None}, {"letters": 0})]
-        print(f"{name}: {before[name]} errors, then {errors(found)}; without the LLM or the letters: {others}")
+        print(
+            f"{name}: {before[name]} errors, then {errors(found)}; without the LLM or the letters: {others}"
+        )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""An S3 server (SeaweedFS) and a Ray cluster of several nodes, on loopback. Give them no other network."""
+"""An S3 server (SeaweedFS), an LLM's, and a Ray cluster of several nodes. Give them no network but loopback."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
@@ -51,6 +51,20 @@ def _kill(process):
             with suppress(psutil.NoSuchProcess):
                 one.kill()
     process.wait()
+
+
+@contextmanager
+def llm_server(model, log):
+    """`transformers serve`, and the address of its API."""
+    port = _free_port()
+    options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
+    process = _start([BIN / "transformers", "serve", model, *options], Path(log))
+    try:
+        with socket.socket() as probe:
+            wait_for(lambda: process.poll() is not None or not probe.connect_ex(("127.0.0.1", port)), 300)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        _kill(process)
 
 
 class S3Server:

@@ -50,7 +50,7 @@ def _bytes(*first):
     return {token: index for index, token in enumerate([*first, *sorted(ByteLevel.alphabet())])}
 
 
-def _xlsr(folder, full_size):
+def _xlsr(folder, full_size, **more):
     tokens = ["<pad>", "<s>", "</s>", "<unk>", "|", "'", "-", *string.ascii_lowercase]
     folder.mkdir(parents=True)
     (folder / "vocab.json").write_text(json.dumps({token: index for index, token in enumerate(tokens)}))
@@ -61,6 +61,7 @@ def _xlsr(folder, full_size):
         conv_bias=True,
         conv_dim=[512 if full_size else 16] * 7,
         **_encoder_size(full_size, 1024, 24),
+        **more,
     )
     model = hf.Wav2Vec2ForCTC(config)
     # Mostly blanks, and a delimiter now and then, as in a trained model.
@@ -137,3 +138,41 @@ def _gpt2(_, full_size):
     size = {} if full_size else {"n_embd": 64, "n_layer": 2, "n_head": 1}
     config = hf.GPT2Config(vocab_size=len(vocabulary), bos_token_id=0, eos_token_id=0, **size)
     return hf.GPT2LMHeadModel(config), hf.GPT2Tokenizer(vocabulary, merges=[])
+
+
+def save_small_whisper(folder):
+    torch.manual_seed(0)
+    for part in _whisper(folder, False):
+        part.save_pretrained(folder)
+    return folder
+
+
+def save_mms(folder):
+    """With an adapter and letters of its own for each of two languages."""
+    from safetensors.torch import save_file
+
+    torch.manual_seed(0)
+    model, features, _ = _xlsr(folder, False, adapter_attn_dim=16)
+    english = json.loads((folder / "vocab.json").read_text())
+    dutch = {token: index for index, token in enumerate([*list(english)[:7], "é", *list(english)[:6:-1]])}
+    (folder / "vocab.json").write_text(json.dumps({"eng": english, "nld": dutch}))
+    for part in (model, features, hf.Wav2Vec2CTCTokenizer(str(folder / "vocab.json"), target_lang="eng")):
+        part.save_pretrained(folder)
+    save_file(model._get_adapters(), folder / "adapter.eng.safetensors")
+    model.lm_head = torch.nn.Linear(model.config.hidden_size, len(dutch))
+    save_file(model._get_adapters(), folder / "adapter.nld.safetensors")
+    return folder
+
+
+def save_llm(folder):
+    torch.manual_seed(0)
+    vocabulary = _bytes("<|endoftext|>")
+    size = _encoder_size(False, 0, 0)
+    config = hf.LlamaConfig(vocab_size=len(vocabulary), bos_token_id=0, eos_token_id=0, **size)
+    tokenizer = hf.GPT2Tokenizer(vocabulary, merges=[])
+    tokenizer.chat_template = (
+        "{% for one in messages %}{{ one.role }}: {{ one.content }}\n{% endfor %}assistant:"
+    )
+    for part in (hf.LlamaForCausalLM(config), tokenizer):
+        part.save_pretrained(folder)
+    return folder

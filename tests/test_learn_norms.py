@@ -163,4 +163,5 @@ def test_only_a_norms_file_is_opened_or_overwritten(fit, tmp_path):
 
 def test_every_setting_is_in_the_fingerprint_or_known_not_to_change_a_score():
     harmless = {"preset", "models", "check_language", "device", "precision", "threads", "pools"}
+    harmless |= {"transcriber", "ngram_weight", "word_bonus", "corrector"}
     assert set(Config.__struct_fields__) - harmless == set(MEASURING)

@@ -37,6 +37,8 @@ _VOCABULARY, _NEIGHBOURS, _SUGGESTIONS = 40_000, 4, 4
 _FOR_WHISPER, _FOR_LLM = 0.7, 0.4
 """Edits for each word that the dearer models judge, the most promising first."""
 _HOPELESS = -6.0
+_MANY = 0.15
+"""A share of the words."""
 _AFTER, _CONTEXT = 2, 25
 """Words after an edit that are judged with it, and words of the neighbouring sentences."""
 _DISFLUENT = (Kind.FILLER, Kind.REPETITION, Kind.FRAGMENT)
@@ -86,11 +88,12 @@ class Checker:
             window = windows[at]
             window.rewritten = written_words(bracketed(reply) or reply or "", self.language)
             window.before = windows[at - 1].words[-_CONTEXT:] if at else []
+            self._start_from_the_likeliest(window)
             for _ in range(2):
                 upheld = edits.upheld(self.weigh(window))
                 window.words, window.times = edits.applied(window.words, window.times, upheld)
                 # Among many errors each hides its neighbours, so it pays to look again.
-                if sum(one.end - one.start for one in upheld) < 0.15 * len(window.words):
+                if sum(one.end - one.start for one in upheld) < _MANY * len(window.words):
                     break
         words = [Word(plain(word), 0, 0, written=word) for window in windows for word in window.words]
         return Corrected(Sentence(words).text, replies.count(None))
@@ -161,6 +164,23 @@ class Checker:
         }
         return chat(self.config, " ".join(window.words), notes)
 
+    def _start_from_the_likeliest(self, window: Window) -> None:
+        """Among many errors no single one can be judged, so first Whisper's readings are, each as a whole."""
+        words = window.words
+        wholes = [
+            one
+            for reading in self._readings(window)
+            if reading and self._admissible(one := Edit(0, len(words), tuple(reading)), words)
+        ]
+        if not wholes or agreed(words, wholes[0].words).mean() > 1 - _MANY:
+            return
+        found = {
+            one: Evidence(0, letters, added=len(one.words) - len(words))
+            for one, letters in self._by_letters(window, wholes)
+        }
+        for one in edits.upheld(self._by_llm(window, self._by_whisper(window, found))):
+            window.words, window.times = list(one.words), edits.retimed(words, window.times, one.words)
+
     def weigh(self, window: Window) -> dict[Edit, Evidence]:
         """The cheapest model hears every edit, and each dearer one only the most promising."""
         words, doubts = window.words, self._doubts(window)
@@ -183,17 +203,22 @@ class Checker:
             )
             for one, letters in self._by_letters(window, list(candidates.values()))
         }
-        if chosen := _promising(found, _FOR_WHISPER * len(words)):
-            texts = [(text, one.end + _AFTER > len(words)) for one in chosen for text in _both(words, one)]
-            gains = _gains(self.judge.log_probs(window.encoded, texts))
-            found = {one: replace(found[one], whisper=gain) for one, gain in zip(chosen, gains, strict=True)}
-        if not (chosen := chosen and _promising(found, _FOR_LLM * len(words))):
-            return {}
-        told = self.llm.log_probs(
-            [" ".join(window.before + text) for one in chosen for text in _both(words, one)]
-        )
-        by_llm: list[float] | list[None] = _gains(told) if told else [None] * len(chosen)
-        return {one: replace(found[one], language=gain) for one, gain in zip(chosen, by_llm, strict=True)}
+        found = self._by_whisper(window, _promising(found, _FOR_WHISPER * len(words)))
+        return self._by_llm(window, _promising(found, _FOR_LLM * len(words)))
+
+    def _by_whisper(self, window: Window, found: dict[Edit, Evidence]) -> dict[Edit, Evidence]:
+        words = window.words
+        texts = [(text, one.end + _AFTER > len(words)) for one in found for text in _both(words, one)]
+        gains = _gains(self.judge.log_probs(window.encoded, texts)) if found else []
+        return {one: replace(found[one], whisper=gain) for one, gain in zip(found, gains, strict=True)}
+
+    def _by_llm(self, window: Window, found: dict[Edit, Evidence]) -> dict[Edit, Evidence]:
+        texts = [" ".join(window.before + text) for one in found for text in _both(window.words, one)]
+        if not (told := texts and self.llm.log_probs(texts)):
+            return found
+        return {
+            one: replace(found[one], language=gain) for one, gain in zip(found, _gains(told), strict=True)
+        }
 
     def _candidates(self, window: Window, doubts: np.ndarray, forecast: Forecast) -> Iterator[Edit]:
         words = window.words
@@ -246,7 +271,8 @@ class Checker:
         return sum(plain(word) in self.term_words for word in words)
 
     def _admissible(self, one: Edit, words: list[str]) -> bool:
-        filled = any(self.language.filler.fullmatch(plain(word)) for word in one.words)
+        brought = set(map(plain, one.words)) - set(map(plain, words[one.start : one.end]))
+        filled = any(map(self.language.filler.fullmatch, brought))
         return not filled and len(self.judge.tokens([*words[: one.start], *one.words])) <= MOST_TOKENS
 
     def _at_best(self, one: Edit, words: list[str], forecast: Forecast) -> float:
@@ -278,13 +304,14 @@ def _frame(seconds: float, span: Span) -> int:
     return round((seconds - span.start) * FRAMES_PER_SECOND)
 
 
-def _promising(found: dict[Edit, Evidence], count: float) -> list[Edit]:
+def _promising(found: dict[Edit, Evidence], count: float) -> dict[Edit, Evidence]:
     """No place may take up all the room."""
     ranked = sorted(
         (one for one in found if found[one].support > _HOPELESS), key=lambda one: -found[one].support
     )
     rank = {one: sum(other.start == one.start for other in ranked[:at]) for at, one in enumerate(ranked)}
-    return sorted(ranked, key=lambda one: rank[one] - found[one].support / 3)[: round(count) + 4]
+    ranked.sort(key=lambda one: rank[one] - found[one].support / 3)
+    return {one: found[one] for one in ranked[: round(count) + 4]}
 
 
 def _both(words: list[str], one: Edit) -> list[list[str]]:

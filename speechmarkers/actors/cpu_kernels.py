@@ -5,8 +5,6 @@ from typing import Any
 import torch
 from transformers import AttentionInterface
 
-from speechmarkers.actors.memory import keep_freed
-
 ATTENTION = "head_by_head"
 
 
@@ -48,7 +46,6 @@ class _ChannelsLast(torch.nn.Module):
 
 def speed_up(network: Any) -> None:
     """Takes a wav2vec2 or a Whisper model."""
-    keep_freed()
     for module in list(network.base_model.encoder.modules()):
         # wav2vec2 would work out its weight normalisation again for every window.
         if torch.nn.utils.parametrize.is_parametrized(module, "weight"):

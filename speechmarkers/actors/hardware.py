@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from speechmarkers.actors.hub import Model
+from speechmarkers.actors.memory import keep_freed
 from speechmarkers.config import Config
 from speechmarkers.errors import UsageError
 from speechmarkers.languages import Language
@@ -72,6 +73,7 @@ def set_up(config: Config, threads: int | None = None) -> Hardware:
         device, fast = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         device = "cpu"
+        keep_freed()
         fast = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
     return Hardware(device, torch.get_num_threads(), exact, fast and not exact)
 

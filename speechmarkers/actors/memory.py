@@ -2,9 +2,13 @@
 
 import ctypes
 import gc
+import os
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+
+# Read when torch is imported. With huge pages, a large tensor costs a few page faults and not thousands.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def keep_freed() -> None:
@@ -14,8 +18,9 @@ def keep_freed() -> None:
         ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 2**25)
 
 
-def release_freed() -> None:
-    """For when a model has been loaded or let go, which leaves gigabytes that nothing will use again."""
-    gc.collect()
+def release_freed(collect: bool = False) -> None:
+    """Loading a model leaves gigabytes that nothing will use again. One that was let go needs collecting."""
+    if collect:
+        gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

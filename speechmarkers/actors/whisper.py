@@ -33,6 +33,7 @@ def convert(model: Model) -> Path:
         # With these two, the folder is a whole faster-whisper model.
         load_tokenizer(model).backend_tokenizer.save(str(folder / "tokenizer.json"))
         WhisperFeatureExtractor.from_pretrained(model.path()).save_pretrained(folder)
+        release_freed(collect=True)
 
     return once(f"ctranslate2/{model.revision}", make)
 
@@ -45,12 +46,11 @@ class Whisper:
         self.hardware = hardware
         self.on_gpu = hardware.device == "cuda" and _load_cublas()
         converted = convert(model)
-        release_freed()
         # Where bfloat16 is slow, CTranslate2's own encoder is the faster.
         self.encoder = (
             hardware.load_speech_model(model, "WhisperModel").encoder if hardware.bfloat16 else None
         )
-        release_freed()
+        release_freed(collect=hardware.bfloat16)
         # A decoder's small products share threads badly, so two half batches side by side are faster.
         self.replicas = 2 if hardware.bfloat16 and hardware.device == "cpu" and hardware.threads > 1 else 1
         self.decoder = ctranslate2.models.Whisper(

@@ -45,14 +45,19 @@ class WhisperLearner:
 
     def targets(self, clips: list[Clip]) -> list[list[int]]:
         """Taught bare text, Whisper would stop punctuating, and every score of sentences would move."""
-        texts, whisper = [clip.text for clip in clips], None
-        for at in (at for at, text in enumerate(texts) if is_bare(text)):
-            whisper = whisper or Whisper(self.model, self.hardware)
-            encoded, words = whisper.encode([clips[at].samples()]), texts[at].split()
-            [[reading]] = whisper.decode(
-                encoded, self.language.code, 1, max_length=min(8 * len(words) + 20, 448)
-            )
-            texts[at] = " ".join(restyled(words, reading.text.split()))
+        texts = [clip.text for clip in clips]
+        if bare := [at for at, text in enumerate(texts) if is_bare(text)]:
+            whisper = Whisper(self.model, self.hardware)
+        for some in (bare[at : at + 32] for at in range(0, len(bare), 32)):
+            for samples, members in self.arranged([(clips[at].samples(), [at]) for at in some]):
+                words = [word for at in members for word in texts[at].split()]
+                most = min(8 * len(words) + 20, 448)
+                [[reading]] = whisper.decode(
+                    whisper.encode([samples]), self.language.code, 1, max_length=most
+                )
+                styled = iter(restyled(words, reading.text.split()))
+                for at in members:
+                    texts[at] = " ".join(next(styled) for _ in texts[at].split())
         found = [
             self.tokenizer(f" {text}", add_special_tokens=False, split_special_tokens=True).input_ids
             for text in texts

@@ -1,7 +1,6 @@
 """Augmentations that speak: kNN-VC and XTTSv2 through coqui-tts, and Piper."""
 
 import os
-import tempfile
 from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
@@ -11,12 +10,13 @@ from typing import Any
 import numpy as np
 from scipy.signal import resample_poly
 
-from speechmarkers.adapt.clips import Clip, flac
+from speechmarkers.adapt.clips import Clip
 from speechmarkers.errors import BadRecording, UsageError
 from speechmarkers.records import RATE
 
 PIPER_VOICES = {"en": "en_US-ljspeech-medium", "nl": "nl_NL-pim-medium"}
 NEIGHBOURS, TRIGGER_LEVEL = 8, 2
+_RENAMED = {"cache": "past_key_values"}
 _KNN_VC = "voice_conversion_models/multilingual/multi-dataset/knnvc"
 _XTTS = "tts_models/multilingual/multi-dataset/xtts_v2"
 
@@ -69,6 +69,11 @@ class KnnVc:
 class Xtts:
     def __init__(self, device: str) -> None:
         self.model = _coqui(_XTTS, device).synthesizer.tts_model
+        # transformers now calls `cache` what coqui-tts 0.28 knows as `past_key_values`.
+        self.model.gpt.gpt_inference.register_forward_pre_hook(
+            lambda _, given, named: (given, {_RENAMED.get(name, name): named[name] for name in named}),
+            with_kwargs=True,
+        )
         self.voice = lru_cache(maxsize=2)(self._voice)
 
     def __call__(self, text: str, language: str, references: tuple[Clip, ...], seed: int) -> np.ndarray:
@@ -80,12 +85,11 @@ class Xtts:
         return resample_poly(spoken, RATE, self.model.config.audio.output_sample_rate)
 
     def _voice(self, references: tuple[Clip, ...]) -> Any:
-        """Asked for by name, coqui would keep the patient's voice in a cache of its own."""
-        with tempfile.TemporaryDirectory() as folder:
-            files = [Path(folder, f"{number}.flac") for number in range(len(references))]
-            for file, clip in zip(files, references, strict=True):
-                file.write_bytes(flac(clip.samples()))
-            return self.model.get_conditioning_latents(list(map(str, files)), gpt_cond_len=30)
+        """From memory, so that no copy of a patient's voice is left in coqui's cache."""
+        import torch
+
+        sound = torch.as_tensor(np.concatenate([clip.samples() for clip in references]))[None].clamp(-1, 1)
+        return self.model.get_gpt_cond_latents(sound, RATE), self.model.get_speaker_embedding(sound, RATE)
 
 
 class Piper:

@@ -10,6 +10,12 @@ from rapidfuzz.distance import Levenshtein
 
 from speechmarkers.annotate.normalise import plain
 
+LETTERS, LANGUAGE = 0.2, 0.7
+"""What a nat of the CTC model's, and one of the LLM's, count for beside one of Whisper's."""
+ADDED, ADDED_UNREAD = 1.5, 0.5
+"""For each word more, since every model finds fewer words likelier; and where the LLM gave no probability."""
+PROPOSED, TERM = 1.0, 8.0
+MARGIN, SUPPORTED = 1.0, -2.0
 _MARKS = re.compile(r"[^\w\s]*$")
 
 
@@ -56,9 +62,6 @@ class Evidence:
         return self.support > SUPPORTED and self.gain > 0
 
 
-LETTERS, LANGUAGE, ADDED, ADDED_UNREAD, PROPOSED, TERM, MARGIN, SUPPORTED = 0.3, 0.4, 1.5, 0.5, 1, 8, 1.5, -1
-
-
 def edit(old: Sequence[str], start: int, end: int, new: Sequence[str]) -> Edit | None:
     """With the old words' capital and punctuation, where the new have none of their own."""
     if start == end or not new:
@@ -78,22 +81,37 @@ def edit(old: Sequence[str], start: int, end: int, new: Sequence[str]) -> Edit |
     return Edit(start, end, tuple(new))
 
 
-def differences(old: Sequence[str], other: Sequence[str]) -> Iterator[Edit]:
-    """Each stretch in which they differ, and each word of it by itself."""
+def stretches(old: Sequence[str], other: Sequence[str]) -> Iterator[tuple[int, int, Sequence[str]]]:
+    """Where they differ: the old words' start and end, and the other's words there."""
     steps = Levenshtein.opcodes(list(map(plain, old)), list(map(plain, other)))
     for same, group in groupby(steps, key=lambda step: step.tag == "equal"):
-        parts = list(group)
-        start, end, new = (
-            parts[0].src_start,
-            parts[-1].src_end,
-            other[parts[0].dest_start : parts[-1].dest_end],
-        )
-        places = [] if same else [(start, end, new)]
-        if not same and len(new) > 1:
-            for at in range(start, end):
-                near = (at - start) * len(new) // (end - start)
-                places += [(at, at + 1, [word]) for word in new[max(near - 1, 0) : near + 2]]
+        if not same and (parts := list(group)):
+            yield parts[0].src_start, parts[-1].src_end, other[parts[0].dest_start : parts[-1].dest_end]
+
+
+def differences(old: Sequence[str], other: Sequence[str]) -> Iterator[Edit]:
+    """Each stretch in which they differ, and each word of it by itself."""
+    for start, end, new in stretches(old, other):
+        places = [(start, end, new)]
+        for at in range(start, end if len(new) > 1 else start):
+            near = (at - start) * len(new) // (end - start)
+            places += [(at, at + 1, [word]) for word in new[max(near - 1, 0) : near + 2]]
         yield from filter(None, (edit(old, *place) for place in places))
+
+
+def retimed(
+    old: Sequence[str], times: Sequence[tuple[int, int]], other: Sequence[str]
+) -> list[tuple[int, int]]:
+    """Times for another reading of the same speech. Its own words share the time between the common ones."""
+    found = list(times)
+    for start, end, new in reversed(list(stretches(old, other))):
+        first = times[start - 1][1] if start else times[0][0]
+        found[start:end] = _shared(first, times[end][0] if end < len(old) else times[-1][1], len(new))
+    return found
+
+
+def _shared(start: int, end: int, count: int) -> list[tuple[int, int]]:
+    return list(pairwise(np.linspace(start, end, count + 1).astype(int).tolist()))
 
 
 def agreed(old: Sequence[str], other: Sequence[str]) -> np.ndarray:
@@ -118,8 +136,8 @@ def applied(
 ) -> tuple[list[str], list[tuple[int, int]]]:
     words, times = list(words), list(times)
     for one in sorted(edits, key=lambda one: -one.start):
-        edges = np.linspace(times[one.start][0], times[one.end - 1][1], len(one.words) + 1).astype(int)
-        words[one.start : one.end], times[one.start : one.end] = one.words, pairwise(edges.tolist())
+        words[one.start : one.end] = one.words
+        times[one.start : one.end] = _shared(times[one.start][0], times[one.end - 1][1], len(one.words))
     return words, times
 
 

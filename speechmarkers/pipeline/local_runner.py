@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from speechmarkers.actors.memory import release_freed
 from speechmarkers.pipeline.job import Job
 from speechmarkers.pipeline.stages import Context, Stage
 from speechmarkers.pipeline.work import Outcome, Worker, batches, steps
@@ -13,9 +14,13 @@ _BATCH_SECONDS, _GPU_BATCH_SECONDS = 100, 480
 class LocalRunner:
     name = "local"
     plan = ()
+    held_a_model = False
 
     def run(self, phase: list[Stage], jobs: list[Job], context: Context) -> Iterator[Outcome]:
         workers = [Worker(stage.name, context) for stage in phase]
+        if any(stage.has_model and job.pending(stage) for stage in phase for job in jobs):
+            release_freed(collect=self.held_a_model)
+            self.held_a_model = True
         shares = any(stage.batched and job.pending(stage) for stage in phase for job in jobs)
         seconds = (
             0 if not shares else _GPU_BATCH_SECONDS if context.hardware.device == "cuda" else _BATCH_SECONDS

@@ -105,7 +105,6 @@ class Worker:
         if self.function is not None:
             return
         check_reach(self.context.store)
-        release_freed()
         try:
             self.function = self.stage.load(self.context)
         except (OSError, ValueError) as error:
