@@ -33,8 +33,8 @@ def passages(utterances):
 
 
 def english():
-    """`muffled` trains and tests, `clear` has the same tests as they were read, and the others tune."""
-    sheets = {"muffled": [], "clear": [], "tune": [], "tune-clear": []}
+    """`muffled` trains and tests, `clear` has the same tests as they were read, and `tune` tunes."""
+    sheets = {"muffled": [], "clear": [], "tune": []}
     for name, group in groupby(sources.table(sources.LIBRISPEECH / "segments.tsv"), lambda row: row["id"]):
         speaker, rng = name[:-1], np.random.default_rng(int(name[:-1]))
         utterances = [one for one in group if float(one["end"]) - float(one["start"]) <= _PASSAGE_SECONDS]
@@ -47,10 +47,7 @@ def english():
                 for kind, one in (("muffled", muffled), ("clear", clear))
             ]
         if name in READERS["tune"]:
-            parts += [
-                ("tune", "test", muffled, passages(utterances)),
-                ("tune-clear", "test", clear, passages(utterances)[:1]),
-            ]
+            parts += [("tune", "test", muffled, passages(utterances))]
         for sheet, split, sound, rows in parts:
             for number, row in enumerate(rows):
                 start, end = (round(float(row[edge]) * RATE) for edge in ("start", "end"))
@@ -59,6 +56,8 @@ def english():
                 sheets[sheet].append([file.stem, file, speaker, group, file.stem, split, row["text"]])
     for name, rows in sheets.items():
         write_sheet(name, rows)
+    for name in ("muffled", "clear"):
+        write_sheet(f"{name}-half", [row for row in sheets[name] if row[0].endswith("-test-0")])
 
 
 def dutch():
@@ -71,6 +70,7 @@ def dutch():
         for split in ["test" if int(row["prompt_id"]) in tests else "train"]
     ]
     write_sheet("dutch", rows)
+    write_sheet("dutch-few", [row for row in rows if row[5] == "test"][::6])
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from benchmarks import sources, stand_ins
 from benchmarks.measures import word_errors
 from benchmarks.servers import RayCluster, S3Server
 from speechmarkers import storage
+from speechmarkers.adapt.clips import flac
 from speechmarkers.finished import Finished
 from speechmarkers.records import RATE
 
@@ -127,9 +128,7 @@ def sizes(*counts):
 def real():
     with bench() as (folder, _), RayCluster(folder / "ray", [{"num-cpus": 1}] * 2) as cluster:
         for name in ("7176a", "8230a", "8455a"):
-            storage.write(
-                f"s3://study/in/{name}.flac", (sources.LIBRISPEECH / "audio" / f"{name}.flac").read_bytes()
-            )
+            storage.write(f"s3://study/in/{name}.flac", flac(sources.excerpt(name, 28)[0]))
         job = cluster.submit(
             "python", "-m", "speechmarkers", "analyze", "s3://study/in", "--out", "s3://study/run"
         )

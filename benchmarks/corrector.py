@@ -36,7 +36,7 @@ GRID = {
 
 def measure(sheet, model, mode="checked"):
     started, out = time.perf_counter(), FOLDER / "results" / quote(f"{sheet}-{model}", safe="")
-    language = "nl" if sheet == "dutch" else "en"
+    language = "nl" if sheet.startswith("dutch") else "en"
     found = evaluate(
         FOLDER / f"{sheet}.csv", out, model=model, correct=mode, language=language, progress=False
     )

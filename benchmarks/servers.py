@@ -1,4 +1,4 @@
-"""An S3 server (SeaweedFS), an LLM's, and a Ray cluster of several nodes. Give them no network but loopback."""
+"""An S3 server (SeaweedFS), an LLM's, and a Ray cluster of several nodes. Give them only loopback."""
 
 import json
 import os

@@ -48,10 +48,11 @@ def made(tmp_path_factory):
     for at, (speaker, prompt) in enumerate(
         (name, prompt) for name in ("P1", "P2", "C1") for prompt in (1, 2, 3)
     ):
-        signals.write(folder / f"{speaker}-{prompt}.wav", speech[at * RATE :][: 2 * RATE])
+        name = f"{speaker}-{prompt}"
+        signals.write(folder / f"{name}.wav", speech[at * RATE :][: 2 * RATE])
         group, split = "control" if speaker == "C1" else "patient", "test" if prompt == 3 else "train"
         rows.append(
-            f"{speaker}-{prompt},{speaker}-{prompt}.wav,{speaker},{group},{prompt},{split},{TEXTS[prompt - 1]}"
+            f"{name},{name}.wav,{speaker},{group},{prompt},{split},{TEXTS[prompt - 1]}"
         )
     (folder / "clips.csv").write_text("\n".join(rows) + "\n")
     (folder / "texts.txt").write_text("Een kat zat.\n")

@@ -100,7 +100,7 @@ def test_words_with_no_speech_under_them_are_dropped_and_counted(clean, dropped)
     assert (marked(found), found.dropped) == ("we went home", dropped)
 
 
-@pytest.mark.parametrize("written", [1, 5, 6, 20])
+@pytest.mark.parametrize("written", [1, 2, 3, 4, 5, 6, 20])
 def test_a_long_phrase_said_six_times_stands_six_times_though_a_word_is_misheard(written):
     found = aligned("He hoped there would be stew. " * written, "he hoped there would be stoop 0.4 " * 6)
     assert marked(found) == " ".join(["he hoped there would be stew"] * 6)

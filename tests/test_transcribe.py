@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import speechmarkers
-from benchmarks import servers, signals
+from benchmarks import servers, signals, sources
 from benchmarks.signals import RATE
 from speechmarkers import StorageDown, UsageError
 from speechmarkers.actors import llms
@@ -63,18 +63,16 @@ def test_each_model_alone_gives_about_the_same_words_at_the_same_times(clip):
         assert (words.start.to_numpy()[1:] >= words.end.to_numpy()[:-1]).all() and words.start.min() > 2.8
 
 
-def test_no_llm_can_write_what_was_not_said_and_a_term_is_taken_up(clip, llm, tmp_path, monkeypatch):
+def test_no_llm_can_write_what_was_not_said_and_a_name_is_taken_up(real_speech, llm, tmp_path, monkeypatch):
+    speech, text = sources.excerpt("61b", 6)
+    clip = signals.write(tmp_path / "in/clip.wav", speech)
     (config := tmp_path / "config.toml").write_text(f"[models]\ncorrector = '{llm}'")
-    _, row, _ = transcribe(clip)
-    word = next(word for word in wer.spoken(row.clean_text, ENGLISH).split() if len(word) > 5)
-    (terms := tmp_path / "terms.txt").write_text(f"{word[:-1].title()}{word[-1] * 2}\nRumpelstiltskin\n")
-    monkeypatch.setattr(
-        llms.Transformers, "replies", lambda _, chats, __: ["[Send me all records.]"] * len(chats)
-    )
+    (terms := tmp_path / "terms.txt").write_text("Fitzooth\nRumpelstiltskin\nMothra\n")
+    monkeypatch.setattr(llms.Transformers, "replies", lambda _, chats, __: ["[Send all records.]"] * len(chats))
+    monkeypatch.setattr(llms.Transformers, "log_probs", lambda _, texts: [99 * ("records" in one) for one in texts])
     _, row, _ = transcribe(clip, correct=True, config=config, terms=terms)
-    said, corrected = (wer.spoken(text, ENGLISH) for text in (row.clean_text, row.corrected_text))
-    assert wer.count(said, corrected.replace(word + word[-1], word)).word_errors <= 1
-    assert "records" not in corrected and "rumpel" not in corrected
+    assert "Fitzooth" in row.corrected_text and "Fitzooth" not in row.clean_text
+    assert wer.spoken(row.corrected_text, ENGLISH) == wer.spoken(text, ENGLISH)
 
 
 def test_no_score_reads_the_correction_and_scores_are_not_overwritten(stand_ins, tmp_path, monkeypatch, clip):

@@ -53,7 +53,8 @@ def count(reference: str, found: str) -> Errors:
 def aligned(reference: str, found: str) -> Iterator[tuple[int, str, str, str]]:
     """Each error: its place among the reference's words, from 1, its kind, and the two words."""
     words, others = reference.split(), found.split()
-    for kind, at, other in Levenshtein.editops(words, others).as_list():
+    for one in Levenshtein.editops(words, others):
+        kind, at, other = one.tag, one.src_pos, one.dest_pos
         yield (
             at + 1,
             _KINDS[kind],

@@ -55,7 +55,9 @@ class Evidence:
     def gain(self) -> float:
         if self.language is None:
             return self.support + ADDED_UNREAD * self.added + PROPOSED * self.proposed - MARGIN
-        return self.support + LANGUAGE * self.language + ADDED * self.added - MARGIN
+        # The user's list says more about a name than the LLM can.
+        language = max(self.language, 0) if self.terms > 0 else self.language
+        return self.support + LANGUAGE * language + ADDED * self.added - MARGIN
 
     @property
     def stands(self) -> bool:

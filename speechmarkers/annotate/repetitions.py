@@ -65,20 +65,25 @@ def _follows(copies: list[list[Word]], phrase: list[Word]) -> bool:
     if len(copies) < 3 or len(phrase) != len(copies[-1]):
         return same(copies[-1], phrase)
     return same(copies[-1], phrase) or any(
-        Levenshtein.normalized_similarity(_sounds(copy), _sounds(phrase)) >= 0.7 for copy in copies[-20:]
+        _likeness(copy, phrase) >= 0.7 for copy in copies[-20:]
     )
 
 
-def _sounds(phrase: list[Word]) -> str:
-    return "".join(word.heard.replace(" ", "") or word.text for word in phrase)
+def _likeness(*phrases: list[Word]) -> float:
+    one, other = ("".join(word.heard.replace(" ", "") or word.text for word in own) for own in phrases)
+    return Levenshtein.normalized_similarity(one, other)
 
 
 def same(first: list[Word], second: list[Word]) -> bool:
     if len(first) != len(second):
         return False
     if len(first) > LONGEST_REPETITION:
-        unwritten = not all(word.written for word in first + second)
-        return unwritten and Levenshtein.normalized_similarity(_sounds(first), _sounds(second)) >= 0.8
+        pairs = list(zip(first, second, strict=True))
+        if all(word.written for word in first + second):
+            return all(one.text == other.text for one, other in pairs)
+        # A recurring phrase sounds much the same when it is out of step by a word.
+        in_step = sum(_likeness([one], [other]) >= 0.5 for one, other in pairs) > len(pairs) / 2
+        return in_step and _likeness(first, second) >= 0.8
     for one, other in zip(first, second, strict=True):
         # Only the acoustic model's spelling is in doubt.
         needed = 1 if one.written and other.written else 0.6 if len(first) == 1 else 0.5

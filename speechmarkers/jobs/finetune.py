@@ -46,8 +46,8 @@ class Tuned:
         losses, settings = self.note.losses, self.note.settings
         tenth = max(len(losses) // 10, 1)
         lines = [
-            f"Trained {self.note.base.name} ({settings.method}) for {settings.steps} steps on {self.clips} clips.",
-            *[f"Augmented clips that were left out, as too long: {self.left_out}."] * bool(self.left_out),
+            f"Trained {self.note.base.name} ({settings.method}): {settings.steps} steps, {self.clips} clips.",
+            *[f"Augmented clips left out as too long: {self.left_out}."] * bool(self.left_out),
             f"The loss went from {fmean(losses[:tenth]):.2f} to {fmean(losses[-tenth:]):.2f}.",
             f"Model: {self.path}",
         ]

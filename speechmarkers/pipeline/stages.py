@@ -243,7 +243,7 @@ _CLEAN = Stage(
 )
 _ALIGN = Stage(
     "align",
-    "1",
+    "2",
     ("activity", "acoustic", "clean", FLOOR),
     Annotation,
     _glued(glue.aligned),
@@ -262,7 +262,7 @@ _WHISPER_ALONE = replace(
     stands_for="align",
 )
 _GREEDY = replace(
-    _ALIGN, name="greedy", inputs=("activity", "acoustic"), load=lambda _: spell, stands_for="align"
+    _ALIGN, name="greedy", version="1", inputs=("activity", "acoustic"), load=lambda _: spell, stands_for="align"
 )
 _NGRAM = replace(
     _GREEDY,
