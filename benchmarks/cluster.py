@@ -133,6 +133,7 @@ def real():
             "python", "-m", "speechmarkers", "analyze", "s3://study/in", "--out", "s3://study/run"
         )
         seconds, output = finish(job)
+        print(*(re.sub(r"{.*stage=", " ", line) for line in cluster.counters()), sep="\n")
         started, local = (
             time.perf_counter(),
             speechmarkers.analyze("s3://study/in", folder / "run", progress=False),

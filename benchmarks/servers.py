@@ -9,7 +9,8 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
@@ -178,6 +179,14 @@ class RayCluster:
             stderr=subprocess.STDOUT,
             text=True,
         )
+
+    def counters(self):
+        """Our lines of the head's Prometheus page."""
+        token = {"Authorization": f"Bearer {self.environment['RAY_AUTH_TOKEN']}"}
+        with closing(HTTPConnection("127.0.0.2", self.metrics, timeout=30)) as connection:
+            connection.request("GET", "/metrics", headers=token)
+            lines = connection.getresponse().read().decode().splitlines()
+        return [line for line in lines if line.startswith("ray_speechmarkers_")]
 
     def _add(self, options):
         number = len(self.nodes)

@@ -15,7 +15,8 @@ from speechmarkers import download
 from speechmarkers.config import load_config
 from speechmarkers.jobs.demo import SAMPLE
 from speechmarkers.pipeline.job import Job
-from speechmarkers.pipeline.stages import Context, stages
+from speechmarkers.pipeline.routes import stages
+from speechmarkers.pipeline.stages import Context
 from speechmarkers.pipeline.store import Shelf
 from speechmarkers.pipeline.work import Worker, steps
 from speechmarkers.records import Kind

@@ -51,9 +51,7 @@ def made(tmp_path_factory):
         name = f"{speaker}-{prompt}"
         signals.write(folder / f"{name}.wav", speech[at * RATE :][: 2 * RATE])
         group, split = "control" if speaker == "C1" else "patient", "test" if prompt == 3 else "train"
-        rows.append(
-            f"{name},{name}.wav,{speaker},{group},{prompt},{split},{TEXTS[prompt - 1]}"
-        )
+        rows.append(f"{name},{name}.wav,{speaker},{group},{prompt},{split},{TEXTS[prompt - 1]}")
     (folder / "clips.csv").write_text("\n".join(rows) + "\n")
     (folder / "texts.txt").write_text("Een kat zat.\n")
     (folder / "plan.toml").write_text(PLAN)

@@ -20,7 +20,7 @@ from speechmarkers.config import load_config
 from speechmarkers.finished import Finished
 from speechmarkers.pipeline.ledger import Ledger
 from speechmarkers.pipeline.pools import Cluster, plan_pools
-from speechmarkers.pipeline.stages import phases
+from speechmarkers.pipeline.routes import phases
 from tests.builders import assert_same_tables
 
 LENGTHS = [3 + number / 10 for number in range(24)]

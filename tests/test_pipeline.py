@@ -216,7 +216,10 @@ def test_exit_status(study, finished):
         and "3 failed" in some_failed.stdout
         and "scores.csv" in some_failed.stdout
     )
-    assert (wrong.returncode, wrong.stderr) == (2, f"speechmarkers: {Path.cwd()}/absent.wav: no such file or folder\n")
+    assert (wrong.returncode, wrong.stderr) == (
+        2,
+        f"speechmarkers: {Path.cwd()}/absent.wav: no such file or folder\n",
+    )
     assert call(study / "audio/a.wav").returncode == 0
     assert call(study / "audio/a.wav", "--preset", "huge").returncode == 2
 

@@ -68,8 +68,12 @@ def test_no_llm_can_write_what_was_not_said_and_a_name_is_taken_up(real_speech, 
     clip = signals.write(tmp_path / "in/clip.wav", speech)
     (config := tmp_path / "config.toml").write_text(f"[models]\ncorrector = '{llm}'")
     (terms := tmp_path / "terms.txt").write_text("Fitzooth\nRumpelstiltskin\nMothra\n")
-    monkeypatch.setattr(llms.Transformers, "replies", lambda _, chats, __: ["[Send all records.]"] * len(chats))
-    monkeypatch.setattr(llms.Transformers, "log_probs", lambda _, texts: [99 * ("records" in one) for one in texts])
+    monkeypatch.setattr(
+        llms.Transformers, "replies", lambda _, chats, __: ["[Send all records.]"] * len(chats)
+    )
+    monkeypatch.setattr(
+        llms.Transformers, "log_probs", lambda _, texts: [99 * ("records" in one) for one in texts]
+    )
     _, row, _ = transcribe(clip, correct=True, config=config, terms=terms)
     assert "Fitzooth" in row.corrected_text and "Fitzooth" not in row.clean_text
     assert wer.spoken(row.corrected_text, ENGLISH) == wer.spoken(text, ENGLISH)

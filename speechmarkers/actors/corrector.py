@@ -2,22 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from rapidfuzz import fuzz, process
 from scipy.ndimage import distance_transform_edt
 
-from speechmarkers.actors.judge import MOST_TOKENS, Forecast, Judge, letter_log_probs
+from speechmarkers.actors.judge import Forecast, Judge, letter_log_probs
 from speechmarkers.actors.llms import Chat, Llm
+from speechmarkers.actors.proposals import Proposer, Window
 from speechmarkers.actors.rewriter import bracketed, chat
 from speechmarkers.annotate import edits
-from speechmarkers.annotate.edits import Edit, Evidence, agreed, differences, edit
+from speechmarkers.annotate.edits import Edit, Evidence, agreed, differences
 from speechmarkers.annotate.floor import restrict
 from speechmarkers.annotate.frames import pack, widen
 from speechmarkers.annotate.heard import Hearing
-from speechmarkers.annotate.normalise import normalise, plain, written_words
+from speechmarkers.annotate.normalise import plain, written_words
 from speechmarkers.annotate.sound import Sound
 from speechmarkers.config import Config
 from speechmarkers.dialogue import Floor
@@ -33,7 +32,6 @@ from speechmarkers.records import (
     Word,
 )
 
-_VOCABULARY, _NEIGHBOURS, _SUGGESTIONS = 40_000, 4, 4
 _FOR_WHISPER, _FOR_LLM = 0.7, 0.4
 """Edits for each word that the dearer models judge, the most promising first."""
 _HOPELESS = -6.0
@@ -44,31 +42,10 @@ _AFTER, _CONTEXT = 2, 25
 _DISFLUENT = (Kind.FILLER, Kind.REPETITION, Kind.FRAGMENT)
 
 
-@dataclass
-class Window:
-    """At most 30 s of speech, while it is being corrected."""
-
-    words: list[str]
-    times: list[tuple[int, int]]
-    encoded: Any
-    readings: list[str]
-    """Whisper's best five."""
-    hearing: Hearing | None
-    heard: list[str]
-    before: list[str] = field(default_factory=list)
-    rewritten: list[str] = field(default_factory=list)
-
-
 class Checker:
     def __init__(self, llm: Llm, judge: Judge, config: Config) -> None:
-        from wordfreq import top_n_list
-
         self.llm, self.judge, self.config, self.language = llm, judge, config, config.spoken
-        listed = top_n_list(self.language.code, _VOCABULARY)
-        self.vocabulary = [word for word in listed if word.replace("'", "").isalpha()]
-        self.known = set(map(plain, self.vocabulary))
-        self.terms = {normalise(term, self.language): term for term in config.corrector.terms}
-        self.term_words = {word for term in self.terms for word in term.split()} - set(listed[:2000])
+        self.proposer = Proposer(judge, config)
 
     def __call__(
         self,
@@ -81,7 +58,7 @@ class Checker:
         if emissions:
             activity, emissions = restrict(activity, emissions, floor)
         windows = list(self._windows(span, Sound(activity), emissions, annotation.words))
-        doubted = [at for at, window in enumerate(windows) if self._doubts(window).any()]
+        doubted = [at for at, window in enumerate(windows) if self.proposer.doubts(window).any()]
         longest = max((len(self.judge.tokens(window.words)) for window in windows), default=0)
         replies = self.llm.replies([self._request(windows, at) for at in doubted], longest * 3 // 2 + 10)
         for at, reply in zip(doubted, replies, strict=True):
@@ -128,29 +105,11 @@ class Checker:
                 words, [times[at] for at in own], encoded, [one.text for one in found], hearing, heard
             )
 
-    def _readings(self, window: Window) -> list[list[str]]:
-        return [written_words(text, self.language, " ".join(window.heard)) for text in window.readings]
-
-    def _doubts(self, window: Window) -> np.ndarray:
-        """The words on which the transcripts don't all agree, and those that may be one of the user's."""
-        if len(self.judge.tokens(window.words)) > MOST_TOKENS:
-            return np.zeros(len(window.words), bool)
-        best, *others = self._readings(window)
-        doubts = np.zeros(len(window.words), bool)
-        for other in [best, *([window.heard] if window.hearing else others)]:
-            for one in differences(window.words, other):
-                doubts[one.start : one.end] = True
-        for one in self._term_edits(window.words):
-            doubts[one.start : one.end] = True
-        # Whisper would rather write 1998 or Mr. than their words, so it is no judge of those.
-        literal = set(map(plain, window.readings[0].replace("-", " ").split()))
-        return doubts & ~(agreed(window.words, best) & [plain(word) not in literal for word in window.words])
-
     def _request(self, windows: list[Window], at: int) -> Chat:
         window = windows[at]
         others = {
             " ".join(one.words): None
-            for reading in self._readings(window)
+            for reading in self.proposer.readings(window)
             for one in differences(window.words, reading)
         }
         notes = {
@@ -159,7 +118,7 @@ class Checker:
             "How it sounded": " ".join(window.heard),
             "Other words that may have been said": "; ".join(list(others)[:12]),
             "Names and terms": ", ".join(
-                dict.fromkeys(" ".join(one.words) for one in self._term_edits(window.words))
+                dict.fromkeys(" ".join(one.words) for one in self.proposer.term_edits(window.words))
             ),
         }
         return chat(self.config, " ".join(window.words), notes)
@@ -169,8 +128,8 @@ class Checker:
         words = window.words
         wholes = [
             one
-            for reading in self._readings(window)
-            if reading and self._admissible(one := Edit(0, len(words), tuple(reading)), words)
+            for reading in self.proposer.readings(window)
+            if reading and self.proposer.admissible(one := Edit(0, len(words), tuple(reading)), words)
         ]
         if not wholes or agreed(words, wholes[0].words).mean() > 1 - _MANY:
             return
@@ -183,15 +142,15 @@ class Checker:
 
     def weigh(self, window: Window) -> dict[Edit, Evidence]:
         """The cheapest model hears every edit, and each dearer one only the most promising."""
-        words, doubts = window.words, self._doubts(window)
+        words, doubts = window.words, self.proposer.doubts(window)
         if not doubts.any():
             return {}
         forecast = self.judge.forecast(window.encoded, words)
         proposed = {one.sense for one in differences(words, window.rewritten)}
         candidates = {
             one.sense: one
-            for one in reversed(list(self._candidates(window, doubts, forecast)))
-            if doubts[one.start : one.end].any() and self._admissible(one, words)
+            for one in reversed(list(self.proposer.candidates(window, doubts, forecast)))
+            if doubts[one.start : one.end].any() and self.proposer.admissible(one, words)
         }
         found = {
             one: Evidence(
@@ -199,7 +158,7 @@ class Checker:
                 letters,
                 added=len(one.words) - one.end + one.start,
                 proposed=one.sense in proposed,
-                terms=self._terms_in(one.words) - self._terms_in(words[one.start : one.end]),
+                terms=self.proposer.terms_in(one.words) - self.proposer.terms_in(words[one.start : one.end]),
             )
             for one, letters in self._by_letters(window, list(candidates.values()))
         }
@@ -219,61 +178,6 @@ class Checker:
         return {
             one: replace(found[one], language=gain) for one, gain in zip(found, _gains(told), strict=True)
         }
-
-    def _candidates(self, window: Window, doubts: np.ndarray, forecast: Forecast) -> Iterator[Edit]:
-        words = window.words
-        yield from self._term_edits(words)
-        for other in [*self._readings(window), window.rewritten]:
-            yield from differences(words, other) if other else ()
-        places = list(self._guesses(window, np.flatnonzero(doubts).tolist(), forecast))
-        guesses = [
-            *differences(words, window.heard),
-            *filter(None, (edit(words, *place) for place in places)),
-        ]
-        present = self.known | set(map(plain, words))
-        yield from (one for one in guesses if present.issuperset(map(plain, one.words)))
-
-    def _guesses(
-        self, window: Window, doubted: list[int], forecast: Forecast
-    ) -> Iterator[tuple[int, int, list[str]]]:
-        """What else Whisper would have begun there, and the words that are spelt most like what was heard."""
-        for at in doubted:
-            yield at, at + 1, []
-            for token in np.argpartition(-forecast.next[at], _SUGGESTIONS)[:_SUGGESTIONS].tolist():
-                if (word := self.judge.tokenizer.decode([token])).startswith(" ") and word.strip().isalpha():
-                    yield from (
-                        (at, end, [word.strip()]) for end in (at, at + 1, at + 2) if end <= len(window.words)
-                    )
-            for end in (at + 1, at + 2)[: len(window.words) - at]:
-                spellings = {"".join(map(plain, window.words[at:end]))}
-                if window.hearing:
-                    heard = window.hearing.between(window.times[at][0], window.times[end - 1][1])
-                    spellings.add("".join(word.text for word in heard))
-                for spelling in sorted(spellings - {""}):
-                    near = process.extract(
-                        spelling, self.vocabulary, scorer=fuzz.ratio, limit=_NEIGHBOURS, score_cutoff=65
-                    )
-                    yield from ((at, end, [word]) for word, *_ in near)
-
-    def _term_edits(self, words: list[str]) -> Iterator[Edit]:
-        for start in range(len(words) if self.terms else 0):
-            for end in range(start + 1, min(start + 4, len(words)) + 1):
-                said = " ".join(map(plain, words[start:end]))
-                for term, *_ in process.extract(
-                    said, list(self.terms), scorer=fuzz.ratio, limit=2, score_cutoff=60
-                ):
-                    if term not in said and (
-                        one := edit(words, start, end, written_words(self.terms[term], self.language))
-                    ):
-                        yield one
-
-    def _terms_in(self, words: list[str] | tuple[str, ...]) -> int:
-        return sum(plain(word) in self.term_words for word in words)
-
-    def _admissible(self, one: Edit, words: list[str]) -> bool:
-        brought = set(map(plain, one.words)) - set(map(plain, words[one.start : one.end]))
-        filled = any(map(self.language.filler.fullmatch, brought))
-        return not filled and len(self.judge.tokens([*words[: one.start], *one.words])) <= MOST_TOKENS
 
     def _at_best(self, one: Edit, words: list[str], forecast: Forecast) -> float:
         """A bound on Whisper's gain: the first new token is judged, and all else is taken as certain."""

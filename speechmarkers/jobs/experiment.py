@@ -26,7 +26,7 @@ from speechmarkers.jobs.recognition import for_text, lines_of
 from speechmarkers.jobs.session import own_folder, pick_runner
 from speechmarkers.learn.sheets import write_csv
 from speechmarkers.pipeline.ray_work import spread
-from speechmarkers.pipeline.stages import versions
+from speechmarkers.pipeline.routes import versions
 from speechmarkers.pipeline.store import key_of
 from speechmarkers.storage import Given
 

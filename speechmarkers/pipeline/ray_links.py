@@ -8,7 +8,8 @@ from typing import Any
 
 from speechmarkers.errors import StorageDown, UsageError
 from speechmarkers.pipeline.ledger import TRIES
-from speechmarkers.pipeline.stages import Context, stages
+from speechmarkers.pipeline.routes import stages
+from speechmarkers.pipeline.stages import Context
 from speechmarkers.pipeline.work import Step, Worker, batches, steps
 
 Row = dict[str, bytes]

@@ -14,8 +14,9 @@ from speechmarkers.pipeline.casting import cast
 from speechmarkers.pipeline.execute import Executor
 from speechmarkers.pipeline.index import Correction, Done, Speaker
 from speechmarkers.pipeline.job import Job
+from speechmarkers.pipeline.routes import hearing_route, phases, speaker_route, stages
 from speechmarkers.pipeline.run_folder import RunFolder
-from speechmarkers.pipeline.stages import SURVEY, Context, hearing_route, phases, speaker_route, stages
+from speechmarkers.pipeline.stages import SURVEY, Context
 from speechmarkers.pipeline.store import Shelf, key_of
 from speechmarkers.records import Recording
 

@@ -1,4 +1,4 @@
-"""The one list of stages, and which of them a recording goes through. The runners know nothing of either."""
+"""The one list of stages. The runners know nothing of what they do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ from speechmarkers.annotate.spelling import spell
 from speechmarkers.annotate.unheard import take_as_written
 from speechmarkers.annotate.voices import find_voices
 from speechmarkers.config import Config
-from speechmarkers.dialogue import EVERYONE, Script
+from speechmarkers.dialogue import Script
 from speechmarkers.pipeline import glue
 from speechmarkers.records import (
     Activity,
@@ -38,7 +38,6 @@ from speechmarkers.records import (
     Emissions,
     Passage,
     Reading,
-    Recording,
     Survey,
     Transcript,
     Voiceprints,
@@ -93,92 +92,11 @@ class Stage:
         return self.stands_for or self.name
 
 
-def phases(config: Config) -> list[list[Stage]]:
-    """All the stages. Every recording is through one phase before any starts the next."""
-    return [
-        [SURVEY],
-        [_ACTIVITY, _VOICEPRINTS, *_acoustic(config)],
-        [_VOICES, _TURNS, _SCRIPT],
-        _recognisers(config),
-        [*_PLACERS, *_transcripts(config), *_readers(config), _scores(config)],
-        *filter(None, [_correctors(config)]),
-    ]
-
-
-def stages(config: Config) -> dict[str, Stage]:
-    return {stage.name: stage for phase in phases(config) for stage in phase}
-
-
-def hearing_route(recording: Recording, config: Config) -> list[Stage]:
-    """Up to who speaks when. It is the same for all of a recording's rows."""
-    if not recording.path:
-        return [_SCRIPT]
-    if recording.turns and not config.transcriber:
-        return [SURVEY, _ACTIVITY, *_acoustic(config), _TURNS]
-    if recording.channel or recording.participant == EVERYONE or config.transcriber:
-        return [SURVEY, _ACTIVITY, *_acoustic(config)]
-    return [SURVEY, _ACTIVITY, _VOICEPRINTS, *_acoustic(config), _VOICES]
-
-
-def speaker_route(recording: Recording, corrected: bool, config: Config) -> list[Stage]:
-    """From there to one speaker's analysis, which the last stage gives."""
-    placed, placed_text, written = _PLACERS
-    by_the_clock, by_the_script = _transcripts(config)
-    scoring = [*_readers(config), _scores(config)]
-    if not recording.path:
-        return [written, by_the_script, *scoring]
-    if corrected or (recording.human and not recording.text):
-        return [placed, by_the_script, *scoring]
-    if recording.human:
-        return [placed_text, by_the_clock, *scoring]
-    return [*_recognisers(config), by_the_clock, *scoring, *_correctors(config)]
-
-
-def versions(config: Config) -> dict[str, dict[str, str | int]]:
-    return {
-        "stages": {name: stage.version.split()[0] for name, stage in stages(config).items()},
-        "scores": {name: score.version for name, score in SCORES.items()},
-    }
-
-
-def _acoustic(config: Config) -> list[Stage]:
-    # MMS takes its adapter by the language, and English is what it has as it comes.
-    settings = _ACOUSTIC.settings + ("language",) * (config.language != "en")
-    return [replace(_ACOUSTIC, settings=settings)] * config.has_model("acoustic")
-
-
-def _recognisers(config: Config) -> list[Stage]:
-    if config.transcriber == "acoustic":
-        return [_NGRAM if config.models.ngram else _GREEDY]
-    return [_WHISPER_ALONE] if config.transcriber == "clean" else [_CLEAN, _ALIGN]
-
-
-def _transcripts(config: Config) -> list[Stage]:
-    """Where nothing is scored, the words aren't looked up."""
-    return [
-        replace(stage, version=stage.version + " bare" * bool(config.transcriber))
-        for stage in (_TRANSCRIPT, _SCRIPTED_TRANSCRIPT)
-    ]
-
-
-def _correctors(config: Config) -> list[Stage]:
-    return {"off": [], "checked": [_CHECKED, _CORRECTED], "paper": [_REWRITTEN, _CORRECTED]}[
-        config.corrector.mode
-    ]
-
-
-def _readers(config: Config) -> list[Stage]:
-    readers = [stage for stage in _READERS if config.has_model(stage.name)]
-    return [stage for stage in readers if not (stage.name == "vectors" and config.tagger_vectors)]
-
-
-def _scores(config: Config) -> Stage:
-    if config.transcriber:
-        return _UNSCORED
+def scoring(readers: list[Stage]) -> Stage:
     return Stage(
         "scores",
         "2 " + " ".join(f"{name}:{score.version}" for name, score in SCORES.items()),
-        ("survey", "align", "transcript", *(stage.name for stage in _readers(config))),
+        ("survey", "align", "transcript", *(stage.name for stage in readers)),
         Analysis,
         lambda context: partial(analyse, context.config),
         cost=0.2,
@@ -202,11 +120,11 @@ def _reader(name: str, cost: float, make: Callable[[Model, Context], Any], *sett
 
 
 SURVEY = Stage("survey", "1", ("path", "channel"), Survey, lambda _: audio.survey, cost=0)
-_ACTIVITY = Stage("activity", "1", (AUDIO,), Activity, lambda _: Voice(), cost=1, per_span=True)
-_VOICEPRINTS = Stage(
+ACTIVITY = Stage("activity", "1", (AUDIO,), Activity, lambda _: Voice(), cost=1, per_span=True)
+VOICEPRINTS = Stage(
     "voiceprints", "1", (AUDIO, "activity"), Voiceprints, lambda _: Printer(), 3, per_span=True
 )
-_ACOUSTIC = Stage(
+ACOUSTIC = Stage(
     "acoustic",
     "1",
     (AUDIO, "activity"),
@@ -218,8 +136,8 @@ _ACOUSTIC = Stage(
     has_model=True,
     batched=True,
 )
-_VOICES = Stage("voices", "1", ("voiceprints",), Script, lambda _: find_voices, cost=0.1, stands_for="turns")
-_TURNS = Stage(
+VOICES = Stage("voices", "1", ("voiceprints",), Script, lambda _: find_voices, cost=0.1, stands_for="turns")
+TURNS = Stage(
     "turns",
     "1",
     ("turns_file", "stem", "survey", "activity", "acoustic"),
@@ -228,8 +146,8 @@ _TURNS = Stage(
     cost=0.1,
     settings=("language",),
 )
-_SCRIPT = replace(_TURNS, name="read", inputs=("turns_file",), load=_glued(glue.turns), stands_for="turns")
-_CLEAN = Stage(
+READ_TURNS = replace(TURNS, name="read", inputs=("turns_file",), load=_glued(glue.turns), stands_for="turns")
+CLEAN = Stage(
     "clean",
     "1",
     (AUDIO, "activity", "acoustic", FLOOR),
@@ -241,7 +159,7 @@ _CLEAN = Stage(
     has_model=True,
     batched=True,
 )
-_ALIGN = Stage(
+ALIGN = Stage(
     "align",
     "2",
     ("activity", "acoustic", "clean", FLOOR),
@@ -251,8 +169,8 @@ _ALIGN = Stage(
     per_span=True,
     settings=("language", "method"),
 )
-_WHISPER_ALONE = replace(
-    _CLEAN,
+WHISPER_ALONE = replace(
+    CLEAN,
     version="1 alone",
     inputs=(AUDIO, "activity"),
     output=Annotation,
@@ -261,18 +179,23 @@ _WHISPER_ALONE = replace(
     ),
     stands_for="align",
 )
-_GREEDY = replace(
-    _ALIGN, name="greedy", version="1", inputs=("activity", "acoustic"), load=lambda _: spell, stands_for="align"
+GREEDY = replace(
+    ALIGN,
+    name="greedy",
+    version="1",
+    inputs=("activity", "acoustic"),
+    load=lambda _: spell,
+    stands_for="align",
 )
-_NGRAM = replace(
-    _GREEDY,
+NGRAM = replace(
+    GREEDY,
     name="ngram",
     load=lambda context: partial(spell, search=Ngram(context.models["ngram"], context.config)),
     cost=3,
     settings=("language", "ngram_weight", "word_bonus"),
     has_model=True,
 )
-_UNSCORED = Stage(
+UNSCORED = Stage(
     "text",
     "1",
     ("survey", "align", "transcript"),
@@ -282,7 +205,7 @@ _UNSCORED = Stage(
     stands_for="scores",
     settings=("language", "pause_seconds", "check_language"),
 )
-_REWRITTEN = Stage(
+REWRITTEN = Stage(
     "corrector",
     "1 rewritten",
     ("align",),
@@ -293,8 +216,8 @@ _REWRITTEN = Stage(
     settings=("language", "precision", "corrector"),
     has_model=True,
 )
-_CHECKED = replace(
-    _REWRITTEN,
+CHECKED = replace(
+    REWRITTEN,
     version="1",
     inputs=(AUDIO, "activity", "acoustic", "align", FLOOR),
     load=lambda context: Checker(
@@ -303,8 +226,8 @@ _CHECKED = replace(
     cost=200,
     borrows=("clean",),
 )
-_CORRECTED = Stage("corrected", "1", ("scores", "corrector"), Analysis, lambda _: glue.corrected, cost=0.1)
-_PLACERS = [
+CORRECTED = Stage("corrected", "1", ("scores", "corrector"), Analysis, lambda _: glue.corrected, cost=0.1)
+PLACERS = [
     Stage(
         name,
         "1",
@@ -312,7 +235,7 @@ _PLACERS = [
         list[Annotation],
         _glued(function),
         0.5,
-        settings=_ALIGN.settings,
+        settings=ALIGN.settings,
         stands_for="align",
     )
     for name, inputs, function in (
@@ -321,7 +244,7 @@ _PLACERS = [
         ("as_written", (SCRIPT, "voice"), lambda _, script, voice: take_as_written(script, voice)),
     )
 ]
-_TRANSCRIPT = Stage(
+TRANSCRIPT = Stage(
     "transcript",
     "2",
     ("align", "tasks", FLOOR),
@@ -330,15 +253,15 @@ _TRANSCRIPT = Stage(
     cost=0.2,
     settings=("language", "chunk_words"),
 )
-_SCRIPTED_TRANSCRIPT = replace(
-    _TRANSCRIPT,
+SCRIPTED_TRANSCRIPT = replace(
+    TRANSCRIPT,
     name="utterances",
     version="1",
     inputs=("align", "tasks", SCRIPT, "voice"),
     load=lambda context: glue.Transcriber(context.config).by_the_script,
     stands_for="transcript",
 )
-_READERS = [
+READERS = [
     _reader(
         "tags",
         1,

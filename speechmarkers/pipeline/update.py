@@ -16,9 +16,10 @@ from speechmarkers.pipeline.index import Index, Summary
 from speechmarkers.pipeline.publish import publish
 from speechmarkers.pipeline.result import Run
 from speechmarkers.pipeline.roster import as_amended, tags
+from speechmarkers.pipeline.routes import versions
 from speechmarkers.pipeline.run_folder import RunFolder
 from speechmarkers.pipeline.sources import REASONS, Source, analyse_all, done_of, find_source, recipe_of
-from speechmarkers.pipeline.stages import Context, versions
+from speechmarkers.pipeline.stages import Context
 
 _WAVE = 5000
 """Recordings that are in hand at once, which bounds the driver's memory."""

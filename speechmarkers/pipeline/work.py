@@ -14,7 +14,8 @@ from speechmarkers.annotate.floor import floor_of
 from speechmarkers.dialogue import Script
 from speechmarkers.errors import BadRecording, StorageDown, UsageError
 from speechmarkers.pipeline.job import Job
-from speechmarkers.pipeline.stages import AUDIO, FLOOR, SCRIPT, SURVEY, Context, Stage, stages
+from speechmarkers.pipeline.routes import stages
+from speechmarkers.pipeline.stages import AUDIO, FLOOR, SCRIPT, SURVEY, Context, Stage
 from speechmarkers.pipeline.store import check_reach
 from speechmarkers.records import RATE, Span
 
