@@ -19,6 +19,8 @@ _PRIVATE = {
     # Under `uv run`, Ray would upload the working folder, recordings included.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
+_TOKEN = secrets.token_hex(32)
+"""One for the process, since Ray keeps the first that it reads."""
 _UNBOUNDED = 64
 """Nodes to plan for in a group that has no limit."""
 
@@ -81,7 +83,7 @@ def _embedded(home: Path) -> Iterator[None]:
     variables = {
         **_PRIVATE,
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
         # With another home, the workers must be told where the user's things are.
         "HF_HOME": constants.HF_HOME,
         "HF_HUB_CACHE": constants.HF_HUB_CACHE,
