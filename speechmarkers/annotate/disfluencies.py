@@ -88,7 +88,14 @@ def _unintelligible(words: list[Word]) -> list[Word]:
         others = [word for word in stretch if word.kind is Kind.OTHER]
         seconds = sum(word.seconds for word in others)
         if seconds >= 1 or (seconds >= 0.5 and len(others) >= 3):
-            stretch = [replace(word, kind=Kind.UNINTELLIGIBLE) if _lost(word) else word for word in stretch]
+            # "We went" is no broken word: only the last sound has a clean word after it to say so.
+            lost = [
+                _lost(word) or (word.kind is Kind.FRAGMENT and word is not stretch[-1]) for word in stretch
+            ]
+            stretch = [
+                replace(word, kind=Kind.UNINTELLIGIBLE) if gone else word
+                for word, gone in zip(stretch, lost, strict=True)
+            ]
         result += stretch
     return result
 

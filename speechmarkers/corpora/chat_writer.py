@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 from urllib.parse import parse_qsl, urlencode
 
 from speechmarkers.corpora.chat import read_chat, read_header
+from speechmarkers.corpora.ids import printable
 from speechmarkers.corpora.pairs import stem
 from speechmarkers.dialogue import Script
 from speechmarkers.languages import Language
@@ -62,7 +63,7 @@ def write_chat(recording: Recording, origin: Origin, analysis: Analysis, languag
         "@Participants:\tPAR Participant, INV Investigator",
         f"@ID:\t{corpus}|PAR|{age}|{sex}|||Participant|||",
         f"@ID:\t{corpus}|INV|||||Investigator|||",
-        *[f"@Media:\t{' '.join(stem(recording.path).replace(',', ' ').split())}, {kind}"]
+        *[f"@Media:\t{' '.join(printable(stem(recording.path)).replace(',', ' ').split())}, {kind}"]
         * bool(recording.path),
     ]
     body = [*_body(analysis), "@End", ""]
