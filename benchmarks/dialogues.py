@@ -1,6 +1,6 @@
 """Dialogues spliced from two LibriSpeech readers, with who says each word.
 
-Cuts fall between words, by the model-labelled times of a run on librispeech_long.
+Cuts fall between words, by model-labelled times.
 """
 
 from dataclasses import dataclass
@@ -8,10 +8,8 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
 from benchmarks import signals, sources
-from benchmarks.sets import WORK
 from benchmarks.signals import RATE
 
 
@@ -48,9 +46,8 @@ def pairs(split, count, seed):
 
 @cache
 def reading(name):
-    words = pd.read_parquet(WORK / "runs" / "librispeech" / "words.parquet", filters=[("id", "==", name)])
-    timed = words[words.kind == "word"][["text", "start", "end"]].itertuples(index=False)
-    return signals.read(sources.LIBRISPEECH / "audio" / f"{name}.flac"), [tuple(word) for word in timed]
+    samples, text = sources.excerpt(name, 80)
+    return samples, sources.word_times(samples, text)
 
 
 def splice(readings, style, seed, seconds=100):

@@ -1,13 +1,12 @@
 """Who gets each word, and whether one speaker is ever split: the figures of docs/accuracy.md.
 
     python -m benchmarks.speakers [tune]
-
-It needs the run of `benchmarks.read_speech` and the sets of `benchmarks.sets`.
 """
 
 import sys
 import tempfile
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks import dialogues, signals, sources
 from benchmarks.impair import Impairment, impair
 from benchmarks.running import print_table
-from benchmarks.sets import CONDITIONS, MEETINGS, WORK
+from benchmarks.sets import CONDITIONS, MEETINGS
 from speechmarkers import audio
 from speechmarkers.actors.voice import Voice
 from speechmarkers.actors.voiceprints import Printer
@@ -98,7 +97,10 @@ def main(split):
     dutch = sources.table(sources.DUTCH / "manifest.tsv")
     singles = {
         "librispeech_long": sorted((sources.LIBRISPEECH / "audio").glob("*.flac")),
-        "degraded": [file for name in CONDITIONS for file in sorted((WORK / split / name).glob("*.flac"))],
+        "degraded": (
+            impair(*dialogues.reading(name), condition, 0)[0]
+            for name, condition in zip(sexes, cycle(CONDITIONS.values()))
+        ),
         "a pause at most words": (
             impair(*dialogues.reading(name), BROKEN, 0)[0] for name in list(sexes)[::2]
         ),

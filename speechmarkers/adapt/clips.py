@@ -124,7 +124,7 @@ def _clip(sheet: str, row: Recording, cells: dict[str, str]) -> Clip:
         _cell(row.id),
         row.path,
         _cell(row.speaker),
-        _cell(row.text),
+        " ".join(_cell(row.text).split()),
         cells.get("group", ""),
         cells.get("prompt") or cells.get("prompt_id", ""),
         _SPLITS[split],
