@@ -1,6 +1,6 @@
 """Who gets each word, and whether one speaker is ever split: the figures of docs/accuracy.md.
 
-    python -m benchmarks.speakers [tune]
+python -m benchmarks.speakers [tune]
 """
 
 import sys

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 import speechmarkers
 from benchmarks import signals
 from benchmarks.signals import RATE
-from speechmarkers import UsageError
+from speechmarkers import UsageError, storage
 from speechmarkers.adapt import training
 from speechmarkers.adapt.plan import read_plan
 from speechmarkers.adapt.tuned import Settings
@@ -55,6 +55,7 @@ def made(tmp_path_factory):
     (folder / "clips.csv").write_text("\n".join(rows) + "\n")
     (folder / "texts.txt").write_text("Een kat zat.\n")
     (folder / "plan.toml").write_text(PLAN)
+    (folder / "exact.toml").write_text('precision = "float32"')
     save_mms(folder / "mms"), save_small_whisper(folder / "whisper")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPEECHMARKERS_CACHE", str(tmp_path_factory.mktemp("cache")))
@@ -68,6 +69,7 @@ def study(made, tmp_path):
 
 def finetune(study, model, out, **options):
     options = {"steps": 4, "batch": 3, "learning_rate": 1e-2, "progress": False} | options
+    options["config"] = study / "exact.toml"
     return speechmarkers.finetune(study / "clips.csv", study / out, model=study / model, **options)
 
 
@@ -146,6 +148,19 @@ def test_two_ray_workers_learn_what_one_process_does(study, no_network):
     assert {file.name for file in (study / "shared").iterdir()} == {
         file.name for file in (study / "alone").iterdir()
     }
+
+
+def test_clips_and_models_on_s3(study, s3):
+    for file in [*study.glob("*.wav"), study / "clips.csv"]:
+        storage.write(f"s3://study/clips/{file.name}", file.read_bytes())
+    sheet, options = "s3://study/clips/clips.csv", {"progress": False}
+    more = speechmarkers.augment(sheet, "speed", "s3://study/more", **options)
+    tuned = speechmarkers.finetune(
+        [sheet, more.sheet], "s3://study/mms", model=study / "mms", steps=1, batch=2, **options
+    )
+    found = speechmarkers.evaluate(sheet, "s3://study/errors", model=tuned.path, **options)
+    assert (tuned.clips, len(found.speakers), found.failed) == (12, 3, {})
+    assert json.loads(storage.read("s3://study/errors/metrics.json"))["models"]["acoustic"]["source"] == "s3"
 
 
 @pytest.mark.parametrize(
