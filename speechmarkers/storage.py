@@ -50,6 +50,10 @@ def locate(given: Given, base: str = "") -> str:
     return Path(os.path.abspath(Path(base, Path(text).expanduser()))).as_posix()  # noqa: PTH100
 
 
+def several(given: Given | Iterable[Given]) -> list[Given]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
 def read(location: str) -> bytes:
     return (
         _ask(location, lambda s3: s3.cat_file(location)) if on_s3(location) else Path(location).read_bytes()

@@ -58,13 +58,11 @@ def steps_of(method: str) -> list[str]:
 def orders(
     method: str, clips: list[Clip], texts: list[str], voice: str, folder: str, seed: int
 ) -> Iterator[Order]:
-    steps, files = steps_of(method), storage.Files()
+    steps, stat = steps_of(method), cache(storage.Files().stat)
     method = "+".join(steps)
     for clip, origin, references in _sources(steps[0], clips, texts, voice, seed):
         name = f"{clip.id}~{method}"
-        state = [
-            (one.id, one.channel, files.stat(one.path)) for one in [*filter(None, [origin]), *references]
-        ]
+        state = [(one.id, one.channel, stat(one.path)) for one in [*filter(None, [origin]), *references]]
         file = f"{folder}/audio/{_digest(name, clip.text, clip.voice, state, seed):016x}.flac"
         voice_clips = tuple(one.id for one in references)
         made = replace(clip, id=name, path=file, channel=None, augmentation=method, voice_clips=voice_clips)

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import posixpath
 import re
 from collections.abc import Iterable
@@ -59,7 +58,7 @@ class Clip:
 
 
 def read_clips(sheets: Sheets, where: Filters = ()) -> list[Clip]:
-    given = [sheets] if isinstance(sheets, str | os.PathLike) else list(sheets)
+    given = storage.several(sheets)
     clips: dict[str, Clip] = {}
     for sheet in dict.fromkeys(map(storage.locate, given)):
         if not sheet.lower().endswith(SHEET_SUFFIXES):

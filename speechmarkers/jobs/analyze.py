@@ -1,6 +1,5 @@
 """Recordings in, every score out."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -53,7 +52,7 @@ def analyze(
     if settings.transcriber or settings.models.ngram:
         raise UsageError(f"{config}: scores need both speech models, and no n-gram model")
     runner = pick_runner(runner)
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    given = storage.several(inputs)
     _check(given, channel, participant_at, participant, transcript)
     locations = tuple(map(storage.locate, given))
     call = Call(

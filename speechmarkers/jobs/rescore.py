@@ -1,6 +1,5 @@
 """Brings a run up to date, doing only what changed."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -39,7 +38,7 @@ def rescore(
     `participant` maps ids to voices, or lists them as "ID=VOICE".
     """
     runner, result = pick_runner(runner), result_for(run)
-    places = [corrections] if isinstance(corrections, str | os.PathLike) else corrections
+    places = storage.several(corrections)
     with open_run(run) as folder:
         index = folder.index
         settings = load_config(config, earlier=index.settings, device=device)

@@ -1,6 +1,5 @@
 """Recordings in, text and word times out."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -36,7 +35,7 @@ def transcribe(
     progress: bool = True,
 ) -> Run:
     """Transcribes everyone who is heard, as `analyze` would, or with `model` alone."""
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    given = storage.several(inputs)
     check_inputs(given, channel)
     settings, job = settings_for(
         config, model, correct, terms, preset=preset, language=language, device=device

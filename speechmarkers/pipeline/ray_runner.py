@@ -3,7 +3,6 @@
 import pickle
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,7 +13,7 @@ from speechmarkers.pipeline.job import Job
 from speechmarkers.pipeline.ledger import TRIES, Ledger
 from speechmarkers.pipeline.pools import TASK_CPUS, Cluster, Pool, plan_pools, share_out
 from speechmarkers.pipeline.ray_links import FATAL, MOST_JOBS, Link, Linked, as_task
-from speechmarkers.pipeline.ray_session import cluster, ray_session
+from speechmarkers.pipeline.ray_session import cluster, data_settings, ray_session
 from speechmarkers.pipeline.stages import AUDIO, Context, Stage
 from speechmarkers.pipeline.work import Outcome
 
@@ -37,12 +36,8 @@ class RayRunner:
         self.stack.enter_context(ray_session())
         import ray.data
 
-        settings = ray.data.DataContext.get_current()
-        settings.enable_progress_bars = settings.print_on_execution_start = False
         # With one batch to a block, a long recording's spans are shared between the actors.
-        settings.target_max_block_size = 2**16
-        # Ray 2.61 has no other way to limit retries.
-        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        data_settings().target_max_block_size = 2**16
         return ray
 
     @cached_property

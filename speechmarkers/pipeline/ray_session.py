@@ -6,9 +6,11 @@ import secrets
 import site
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from speechmarkers.actors.hub import cache_folder
 from speechmarkers.errors import UsageError
@@ -42,6 +44,17 @@ def ray_session() -> Iterator[None]:
             _embedded(Path(home)),
         ):
             yield
+
+
+def data_settings() -> Any:
+    """Ray Data's, with its own bars and notes turned off."""
+    import ray.data
+
+    settings = ray.data.DataContext.get_current()
+    settings.enable_progress_bars = settings.print_on_execution_start = False
+    # Ray 2.61 has no other way to limit retries.
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+    return settings
 
 
 def cluster() -> Cluster:

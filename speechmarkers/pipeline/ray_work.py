@@ -2,7 +2,6 @@
 
 import pickle
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,7 +12,7 @@ from speechmarkers.config import Config, Runner
 from speechmarkers.errors import UsageError
 from speechmarkers.pipeline.ledger import TRIES
 from speechmarkers.pipeline.ray_links import FATAL
-from speechmarkers.pipeline.ray_session import cluster, ray_session
+from speechmarkers.pipeline.ray_session import cluster, data_settings, ray_session
 
 Report = Callable[[int, float], None]
 
@@ -32,10 +31,7 @@ def spread(
     with ray_session():
         import ray.data
 
-        settings = ray.data.DataContext.get_current()
-        settings.enable_progress_bars = settings.print_on_execution_start = False
-        settings.execution_no_progress_timeout_s = -1
-        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        data_settings().execution_no_progress_timeout_s = -1
         count, threads, gpus = _room(config, heavy)
         rows = [{"item": pickle.dumps(item)} for item in items]
         dataset = ray.data.from_items(
