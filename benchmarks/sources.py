@@ -68,5 +68,5 @@ def real_fillers(clips):
 
 @cache
 def _aligner():
-    config = load_config()
+    config = load_config(precision="float32")
     return Voice(), Acoustic(resolve(config.models)["acoustic"], set_up(config), ENGLISH)

@@ -82,7 +82,9 @@ def test_the_keyboard_plays_words_and_sentences_and_the_transcript_is_one_tab_st
     assert page.locator("#lines [tabindex='0']").count() == 1
     for key in ["Home", "Shift+Enter"]:
         page.keyboard.press(key)
-    page.wait_for_selector("#lines .playing")
+    # A word is lit as soon as it is asked for, which may be before any of it has sounded.
+    while page.eval_on_selector("audio", "a => !a.paused && a.played.start(0) > 4"):
+        page.wait_for_timeout(20)
     page.keyboard.press("Escape")
     assert played(page)[0][0] == pytest.approx(0.5, abs=0.01)
 
