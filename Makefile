@@ -1,8 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# `make EXTRAS=dev` leaves out the CUDA libraries even where there is a GPU.
-EXTRAS ?= dev$(if $(shell command -v nvidia-smi),$(COMMA)cuda)
-COMMA := ,
 
 .PHONY: demo setup test lint docs
 
@@ -13,7 +10,7 @@ setup: .venv/models
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -c constraints.txt -e '.[$(EXTRAS)]'
+	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]'
 	touch $@
 
 .venv/models: .venv/installed

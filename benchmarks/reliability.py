@@ -12,9 +12,8 @@ from benchmarks import signals, sources
 from benchmarks.impair import Impairment, impair
 from benchmarks.running import our_results, peer_results, print_table
 from benchmarks.sets import MEETINGS, READERS, WORK
+from benchmarks.shortcuts import between_speakers
 from benchmarks.signals import RATE
-from speechmarkers import analyze
-from speechmarkers.scores import SCORES
 
 CHANGES = {
     "mp3": lambda path, sound, rng: signals.write(path.with_suffix(".mp3"), sound, 44_100, bit_rate=64_000),
@@ -60,9 +59,7 @@ def speechless():
 
 def stability():
     """Each score's mean change over six readers, as a share of its standard deviation between all thirty."""
-    run = analyze(sources.LIBRISPEECH / "manifest.tsv", WORK / "runs" / "librispeech")
-    original = run.table("scores").set_index("id")[list(SCORES)]
-    spread = original[original.index.str.endswith("a")].std()
+    original, spread = between_speakers()
     files = {}
     for reader in READERS["measure"][::2]:
         sound = signals.read(sources.LIBRISPEECH / "audio" / f"{reader}.flac")

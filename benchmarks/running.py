@@ -3,18 +3,50 @@
 import json
 import os
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 from benchmarks.sets import WORK
 from speechmarkers import analyze, download
-from speechmarkers.actors.whisper import convert
+from speechmarkers.actors.hardware import load_tokenizer
+
+COMMAND = [sys.executable, "-m", "speechmarkers"]
+
+
+def converted_whisper():
+    """Our checkpoint in CTranslate2's format, which the peers read."""
+    model = download()["clean"]
+    if not (folder := WORK / "ctranslate2" / model.revision).exists():
+        from ctranslate2.converters import TransformersConverter
+
+        converter = TransformersConverter(model.path(), copy_files=["preprocessor_config.json"])
+        converter.convert(str(folder), quantization="float16")
+        load_tokenizer(model).backend_tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
+def peer_command(peer, files):
+    """WHISPERX_PYTHON is the Python of a venv that has WhisperX, and with it faster-whisper."""
+    return [
+        os.environ["WHISPERX_PYTHON"],
+        Path(__file__).with_name("peers.py"),
+        peer,
+        converted_whisper(),
+        *files,
+    ]
+
+
+def timed(command):
+    """A process's seconds and its peak memory in GB, without that of processes that it leaves running."""
+    with tempfile.NamedTemporaryFile("r") as figures:
+        subprocess.run(["time", "-o", figures.name, "-f", "%e %M", *command], capture_output=True, check=True)
+        seconds, kilobytes = figures.read().split()
+    return [seconds, f"{int(kilobytes) * 1024 / 1e9:.2f}"]
 
 
 def run_peer(peer, files):
-    """WHISPERX_PYTHON is the Python of a venv that has WhisperX, and with it faster-whisper."""
-    script, whisper = Path(__file__).with_name("peers.py"), convert(download()["clean"])
-    command = [os.environ["WHISPERX_PYTHON"], script, peer, whisper, *files]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(peer_command(peer, files), stdout=subprocess.PIPE, text=True) as process:
         yield from map(json.loads, process.stdout)
     if process.returncode:
         raise RuntimeError(f"{peer} failed")

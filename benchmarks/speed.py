@@ -1,72 +1,125 @@
-"""Transcripts and word times, beside WhisperX with the same models on the same cores, in one run.
+"""Beside WhisperX, with the same checkpoints on the same cores, in one run.
 
-    WHISPERX_PYTHON=whisperx-venv/bin/python python -m benchmarks.speed
+    WHISPERX_PYTHON=whisperx-venv/bin/python python -m benchmarks.speed [loaded] [cold]
 
-Both sides are timed from the file to the timed words, after a warm-up file has loaded their models.
+`loaded` times both sides from the files to their results, without imports or the loading of models.
+`cold` times whole processes, each after a first run that has brought its files into memory.
 """
 
+import subprocess
+import sys
 import tempfile
 import time
+from collections import Counter
+from contextlib import contextmanager
+from unittest.mock import patch
 
-from benchmarks import sources
+from benchmarks import signals, sources
+from benchmarks.impair import impair
 from benchmarks.measures import word_errors
-from benchmarks.running import print_table, run_peer
-from speechmarkers import download
-from speechmarkers.config import load_config
-from speechmarkers.jobs.demo import SAMPLE
-from speechmarkers.pipeline.job import Job
-from speechmarkers.pipeline.routes import stages
-from speechmarkers.pipeline.stages import Context
-from speechmarkers.pipeline.store import Shelf
-from speechmarkers.pipeline.work import Worker, steps
-from speechmarkers.records import Kind
+from benchmarks.running import COMMAND, peer_command, print_table, run_peer, timed
+from benchmarks.sets import HALTING, MEETINGS, WORK
+from benchmarks.signals import RATE
+from speechmarkers import analyze, transcribe
+from speechmarkers.actors import decoder, encoder, whisper
+from speechmarkers.pipeline.work import Worker
 
 READERS = ["7176a", "8230a", "8455a"]
+"""Nothing was tuned on them."""
 
 
-def ours(files):
-    with tempfile.TemporaryDirectory() as store:
-        context = Context(load_config(), download(), store)
-        route = [
-            stages(context.config)[name] for name in ("survey", "activity", "acoustic", "clean", "align")
-        ]
-        survey, *workers = (Worker(stage.name, context) for stage in route)
-        for file in files:
-            started = time.perf_counter()
-            job = Job(Shelf(f"{store}/{file.stem}")).extended(route, context, {"path": str(file)})
-            survey(list(steps(job, route[:1])))
-            job.survey = job.shelf.get(job.name("survey"), route[0].output)
-            batch = list(steps(job, route[1:]))
-            for worker in workers:
-                worker(batch)
-            words = [word for step in batch for word in step.at_hand[job.name("align", step.part)].words]
-            text = " ".join(word.text for word in words if word.kind is Kind.WORD)
-            yield {"text": text, "seconds": time.perf_counter() - started}
-
-
-def main():
+def read_speech():
     manifest = {row["id"]: row for row in sources.table(sources.LIBRISPEECH / "manifest.tsv")}
-    files = [SAMPLE, *(sources.LIBRISPEECH / manifest[reader]["file"] for reader in READERS)]
-    results = {
-        "WhisperX, int8": list(run_peer("whisperx", files))[1:],
-        "speechmarkers": list(ours(files))[1:],
-    }
-    seconds = {name: sum(one["seconds"] for one in found) for name, found in results.items()}
-    rows = []
-    for name, found in results.items():
-        pairs = zip(READERS, found, strict=True)
-        edits, total = sum(word_errors(manifest[reader]["text"], one["text"]) for reader, one in pairs)
-        rows.append(
-            [
-                name,
-                f"{seconds[name]:.1f}",
-                f"{seconds['WhisperX, int8'] / seconds[name]:.2f}",
-                f"{edits / total:.2%}",
-            ]
+    return {sources.LIBRISPEECH / manifest[reader]["file"]: manifest[reader]["text"] for reader in READERS}
+
+
+def halting_speech():
+    fillers, texts = sources.real_fillers(MEETINGS["measure"]), {}
+    for seed, reader in enumerate(READERS):
+        samples, text = sources.excerpt(reader, 60)
+        sound, planted = impair(samples, sources.word_times(samples, text), HALTING, seed, fillers)
+        texts[signals.write(WORK / "speed" / f"{reader}-halting.flac", sound)] = " ".join(planted.words)
+    return texts
+
+
+def clip():
+    return signals.write(WORK / "speed" / "clip.wav", signals.read(next(iter(read_speech())))[: 10 * RATE])
+
+
+@contextmanager
+def watched(owner, name, seconds, title):
+    """Adds the time spent in a method to `seconds[title]`."""
+    method = getattr(owner, name)
+
+    def watching(*arguments, **options):
+        started = time.perf_counter()
+        result = method(*arguments, **options)
+        seconds[title] += time.perf_counter() - started
+        return result
+
+    with patch.object(owner, name, watching):
+        yield
+
+
+def ours(job, files):
+    """The seconds, each file's text, and where the time went."""
+    parts = Counter()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        watched(Worker, "load", parts, "loading"),
+        watched(encoder.Encoder, "__call__", parts, "clean: encoder"),
+        watched(whisper.Whisper, "decode", parts, "clean: decoder"),
+        patch.object(decoder.Decoding, "read", autospec=True, side_effect=decoder.Decoding.read) as read,
+    ):
+        started = time.perf_counter()
+        run = job(files, folder, progress=False)
+        seconds = time.perf_counter() - started - parts["loading"]
+        texts = run.table("recordings").set_index("file").clean_text
+    parts.update({name: tally.seconds for name, tally in run.stages.items()})
+    parts["passes of the decoder, for all windows"] = sum(len(call.args[1]) for call in read.call_args_list)
+    return seconds, [" ".join(texts[[str(file)]]) for file in files], parts
+
+
+def loaded():
+    ours(analyze, [first := clip()])
+    for title, references in {"read": read_speech(), "halting": halting_speech()}.items():
+        files = list(references)
+        _, *theirs = run_peer("whisperx", [first, *files])
+        base = sum(one["seconds"] for one in theirs)
+        results = {
+            "WhisperX, int8": (base, [one["text"] for one in theirs], {}),
+            "transcribe": ours(transcribe, files),
+            "analyze": ours(analyze, files),
+        }
+        rows = []
+        for name, (seconds, texts, _) in results.items():
+            pairs = zip(references.values(), texts, strict=True)
+            edits, total = sum(word_errors(*pair, fluent=title == "halting") for pair in pairs)
+            rows.append([name, f"{seconds:.1f}", f"{base / seconds:.2f}", f"{edits / total:.2%}"])
+        audio = sum(len(signals.read(file)) for file in files) / RATE
+        print_table(
+            f"{audio:.0f} s of {title} speech, {total} words", ["", "seconds", "times as fast", "WER"], rows
         )
-    audio = sum(float(manifest[reader]["seconds"]) for reader in READERS)
-    print_table(f"{audio:.0f} s of read speech", ["", "seconds", "times as fast", "WER"], rows)
+        parts = results["analyze"][2].most_common()
+        print_table("Of analyze", ["", "seconds"], [[name, f"{seconds:.1f}"] for name, seconds in parts])
+
+
+def cold():
+    file, rows = clip(), []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, command in {
+            "WhisperX, 10 s": lambda _: peer_command("whisperx", [file]),
+            "transcribe, 10 s": lambda run: [*COMMAND, "transcribe", file, "--out", f"{folder}/text{run}"],
+            "analyze, 10 s": lambda run: [*COMMAND, "analyze", file, "--out", f"{folder}/{run}"],
+            "analyze, nothing to do": lambda _: [*COMMAND, "analyze", file, "--out", f"{folder}/0"],
+            "--help": lambda _: [*COMMAND, "--help"],
+        }.items():
+            subprocess.run(command(0), capture_output=True, check=True)
+            rows.append([name, *timed(command(1))])
+    print_table("From a cold process", ["", "seconds", "peak GB"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    for check in (loaded, cold):
+        if check.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            check()

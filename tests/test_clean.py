@@ -20,7 +20,7 @@ class Scripted:
         self.seconds += [len(window) / RATE for window in windows]
         return np.arange(len(windows))
 
-    def decode(self, encoded, language, beam, prompt):
+    def decode(self, encoded, language, beam, prompt="", drafts=()):
         self.beams.append(beam)
         return [[Hypothesis(text, -1, 5) for text in self.answers.pop(0).split("|")] for _ in encoded]
 

@@ -197,14 +197,6 @@ def test_a_model_that_was_not_trained_for_its_job_is_refused(study, finished):
         analyze(study, finished, config="wrong.toml")
 
 
-def test_workers_that_start_together_convert_whisper_once(study, tmp_path, monkeypatch):
-    monkeypatch.setenv("SPEECHMARKERS_CACHE", str(tmp_path))
-    workers = [subprocess.Popen([*COMMAND, "download", "--config", study / "paper.toml"]) for _ in range(3)]
-    assert [worker.wait() for worker in workers] == [0, 0, 0]
-    [converted] = (path for path in (tmp_path / "ctranslate2").iterdir() if path.is_dir())
-    assert (converted / "model.bin").exists()
-
-
 def test_exit_status(study, finished):
     def call(*arguments):
         options = ["--out", finished, "--config", study / "paper.toml"]

@@ -16,7 +16,7 @@ from dockerfile_parse import DockerfileParser
 ROOT = Path(__file__).parents[1]
 # Debian 12, the images' base, has glibc 2.36.
 PLATFORM = "x86_64-manylinux_2_36"
-NEEDED = ["vllm", "torch", "ctranslate2", "nvidia-cublas-cu12", "ray"]
+NEEDED = ["vllm", "torch", "ray"]
 _ONLY_FOR_INSTALLING = ("--system", "--no-cache", "--compile-bytecode")
 
 

@@ -37,10 +37,15 @@ class Acoustic:
     def __init__(self, model: Model, hardware: Hardware, language: Language) -> None:
         from transformers import AutoFeatureExtractor
 
+        from speechmarkers.actors.cpu_kernels import speed_up
+
         self.hardware = hardware
         self.batches = Batches(32 if hardware.device == "cuda" else 1)
         tokenizer, adapter = load_letters(model, language)
-        self.network = hardware.load_speech_model(model, "AutoModelForCTC", adapter)
+        network = hardware.load(model, "AutoModelForCTC", hardware.half)
+        if adapter:
+            network.load_adapter(adapter, use_safetensors=True)
+        self.network = speed_up(network.requires_grad_(False), hardware)
         self.features = AutoFeatureExtractor.from_pretrained(model.path())
         if getattr(self.network.config, "inputs_to_logits_ratio", None) != 2 * FRAME:
             raise UsageError(f"model {model.name} is not a wav2vec2 model with a letter each 20 ms")

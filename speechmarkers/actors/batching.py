@@ -20,7 +20,6 @@ class Batches:
                 results += function(batch)
                 continue
             except RuntimeError as error:
-                # torch and CTranslate2 have only these words in common.
                 if len(batch) == 1 or "out of memory" not in str(error).lower():
                     raise
             import torch

@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from scipy.ndimage import uniform_filter1d
 
 from speechmarkers.actors.batching import Batches
+from speechmarkers.actors.drafts import punctuated
 from speechmarkers.actors.whisper import Hypothesis, Whisper
 from speechmarkers.annotate.align import align
 from speechmarkers.annotate.floor import restrict
@@ -97,14 +98,15 @@ class Clean:
     def _read(self, first_try: bool, batch: list[_Window]) -> list[Passage]:
         places = [(one.hearing, Passage(int(window[0]), int(window[-1]) + 1, "")) for one, window in batch]
         encoded = self.whisper.encode([one.span.at(window) for one, window in batch])
-        sure = [confidence(hearing.between(place.start, place.end)) >= _CLEAR for hearing, place in places]
-        readings = self._decode(encoded, [row for row in range(len(batch)) if sure[row] and first_try], 1)
+        heard = [hearing.between(place.start, place.end) for hearing, place in places]
+        easy = [row for row in range(len(batch)) if first_try and confidence(heard[row]) >= _CLEAR]
+        readings = self._decode(encoded, easy, 1, drafts=[punctuated(heard[row]) for row in easy])
         weak = [
             row
             for row, place in enumerate(places)
             if row not in readings or self._agreement(readings[row][0].text, *place) < _AGREED
         ]
-        readings |= self._decode(encoded, weak, BEAM)
+        readings |= self._decode(encoded, weak, BEAM, prompt=self.language.hesitant_prompt)
         passages = []
         for row, (hearing, place) in enumerate(places):
             # Of the beam's readings, the one most like what was heard; Whisper's own order breaks ties.
@@ -118,9 +120,14 @@ class Clean:
             passages.append(Passage(place.start, place.end, best, others, language))
         return passages
 
-    def _decode(self, encoded: Any, rows: list[int], beam: int) -> dict[int, list[Hypothesis]]:
-        prompt = self.language.hesitant_prompt if beam > 1 else ""
-        found = self.whisper.decode(encoded[rows], self.language.code, beam, prompt) if rows else []
+    def _decode(
+        self, encoded: Any, rows: list[int], beam: int, **options: Any
+    ) -> dict[int, list[Hypothesis]]:
+        found = (
+            self.whisper.decode([encoded[row] for row in rows], self.language.code, beam, **options)
+            if rows
+            else []
+        )
         return dict(zip(rows, found, strict=True))
 
     def _agreement(self, text: str, hearing: Hearing, place: Passage) -> float:

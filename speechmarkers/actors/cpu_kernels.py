@@ -1,19 +1,28 @@
-"""Faster forms of the speech encoders' slowest layers, for bfloat16 on a CPU. The sums are the same."""
+"""The encoders' slowest layers, made faster on a CPU: in bfloat16 where that is fast, or in int8."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import torch
 from transformers import AttentionInterface
 
+from speechmarkers.actors.hardware import Hardware
+from speechmarkers.actors.int8 import CentredInt8
+
 ATTENTION = "head_by_head"
 
 
-def _attention(_: Any, query: Any, key: Any, value: Any, *mask: Any, scaling: float, **__: Any) -> Any:
-    """Plain products, which beat the fused kernel. No mask: these encoders are never given padding."""
+def _attention(
+    _: Any, query: Any, key: Any, value: Any, mask: Any = None, *, scaling: float, **__: Any
+) -> Any:
+    """Plain products, which beat the fused kernel. The mask, if any, is one row for all."""
     # Taking the mean key away leaves the softmax as it is, and keeps the scores small enough for bfloat16.
     query, key = query * scaling, (key - key.mean(dim=2, keepdim=True)).transpose(2, 3)
     heads = zip(query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1), strict=True)
-    output = torch.stack([(asks @ keys).softmax(-1) @ values for asks, keys, values in heads])
+    score = torch.mm if mask is None else partial(torch.addmm, mask.flatten())
+    output = torch.stack([score(asks, keys).softmax(-1) @ values for asks, keys, values in heads])
     return output.unflatten(0, query.shape[:2]).transpose(1, 2), None
 
 
@@ -44,15 +53,50 @@ class _ChannelsLast(torch.nn.Module):
         return torch.nn.functional.conv2d(states, self.weight, self.bias, self.stride)[:, :, 0]
 
 
-def speed_up(network: Any) -> None:
-    """Takes a wav2vec2 or a Whisper model."""
-    for module in list(network.base_model.encoder.modules()):
+class _FirstLayer(torch.nn.Module):
+    """wav2vec2-base's first convolution and its norm as one product. Each channel's mean and variance
+    follow from those of the ten samples that it sees, so its large output is passed over only once."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self.weight, self.stride = layer.conv.weight[:, 0].float(), layer.conv.stride[0]
+        self.norm, self.activation = layer.layer_norm, layer.activation
+
+    def forward(self, samples: torch.Tensor) -> torch.Tensor:
+        seen = samples[:, 0].float().unfold(1, self.weight.shape[1], self.stride)
+        seen = seen - seen.mean(dim=1, keepdim=True)
+        weight, precise = self.weight.double().T, seen.double()
+        variance = (precise.mT @ precise @ weight * weight).sum(dim=1, keepdim=True) / seen.shape[1]
+        weight = (weight * self.norm.weight * (variance + self.norm.eps).rsqrt()).float()
+        states = torch.baddbmm(self.norm.bias.float(), seen, weight)
+        return self.activation(states.to(samples.dtype)).mT
+
+
+def speed_up(network: Any, hardware: Hardware) -> Any:
+    """Takes a CTC model or Whisper's encoder. On a GPU, or in float32, it is left as it is."""
+    if hardware.device != "cpu" or not (hardware.bfloat16 or hardware.int8):
+        return network
+    if hardware.bfloat16:
+        network.to(torch.bfloat16).config._attn_implementation = ATTENTION
+    if network.config.model_type not in ("wav2vec2", "whisper"):
+        return network
+    encoder = getattr(network.base_model, "encoder", network)
+    replace_linears(encoder, _Packed if hardware.bfloat16 else CentredInt8, hardware.threads)
+    for module in list(encoder.modules()):
         # wav2vec2 would work out its weight normalisation again for every window.
         if torch.nn.utils.parametrize.is_parametrized(module, "weight"):
             torch.nn.utils.parametrize.remove_parametrizations(module, "weight")
-        for name, child in module.named_children():
-            if isinstance(child, torch.nn.Linear):
-                setattr(module, name, _Packed(child))
     if network.config.model_type == "wav2vec2":
-        for layer in network.base_model.feature_extractor.conv_layers[1:]:
+        layers = network.base_model.feature_extractor.conv_layers
+        if network.config.feat_extract_norm == "group":
+            layers[0] = _FirstLayer(layers[0])
+        for layer in layers[1:]:
             layer.conv = _ChannelsLast(layer.conv)
+    return network
+
+
+def replace_linears(network: Any, make: Callable[[torch.nn.Linear], torch.nn.Module], threads: int) -> None:
+    linears = {name: one for name, one in network.named_modules() if isinstance(one, torch.nn.Linear)}
+    with ThreadPoolExecutor(threads) as pool:
+        for name, made in zip(linears, pool.map(make, linears.values()), strict=True):
+            network.set_submodule(name, made)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from speechmarkers.actors.hub import Model
-from speechmarkers.actors.memory import keep_freed
+from speechmarkers.actors.memory import keep_freed, uncollected
 from speechmarkers.config import Config
 from speechmarkers.errors import UsageError
 from speechmarkers.languages import Language
@@ -24,13 +24,17 @@ class Hardware:
     """Everything in float32."""
     bfloat16: bool
     """It is allowed, and fast here: without the instructions for it, it is slower than float32."""
+    int8: bool = False
+    """The same of products in 8-bit integers."""
 
-    def load(self, model: Model, auto_class: str, half: bool = False, **settings: Any) -> Any:
-        """A transformers model for inference, in bfloat16 if `half` allows and that is fast."""
-        import torch
+    @property
+    def half(self) -> str:
+        return "bfloat16" if self.bfloat16 else "float32"
+
+    def load(self, model: Model, auto_class: str, dtype: str = "float32", **settings: Any) -> Any:
+        """A transformers model, for inference."""
         import transformers
 
-        dtype = torch.bfloat16 if half and self.bfloat16 else torch.float32
         network, report = getattr(transformers, auto_class).from_pretrained(
             model.path(), dtype=dtype, output_loading_info=True, **settings
         )
@@ -39,27 +43,13 @@ class Hardware:
             raise UsageError(f"model {model.name} was not trained for this job: it has no {missing[0]}")
         return network.to(self.device).eval().requires_grad_(False)
 
-    def load_speech_model(self, model: Model, auto_class: str, adapter: str | None = None) -> Any:
-        """For a model whose encoder attends over a window of sound with no mask."""
-        from speechmarkers.actors.cpu_kernels import ATTENTION, speed_up
-
-        ours = self.bfloat16 and self.device == "cpu"
-        network = self.load(
-            model, auto_class, half=True, **{"attn_implementation": ATTENTION} if ours else {}
-        )
-        if adapter:
-            network.load_adapter(adapter, use_safetensors=True)
-            network.requires_grad_(False)
-        if ours and network.config.model_type in ("wav2vec2", "whisper"):
-            speed_up(network)
-        return network
-
     def tensor(self, values: Any, dtype: "torch.dtype | None" = None) -> "torch.Tensor":
         import torch
 
         return torch.as_tensor(values).to(self.device, dtype)
 
 
+@uncollected()
 def set_up(config: Config, threads: int | None = None) -> Hardware:
     import torch
 
@@ -75,7 +65,8 @@ def set_up(config: Config, threads: int | None = None) -> Hardware:
         device = "cpu"
         keep_freed()
         fast = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
-    return Hardware(device, torch.get_num_threads(), exact, fast and not exact)
+    int8 = device == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return Hardware(device, torch.get_num_threads(), exact, fast and not exact, int8 and not exact)
 
 
 def quieten() -> None:

@@ -44,9 +44,8 @@ class Model:
             _from_hub(self.name, self.revision, [file])
 
     def forget(self) -> None:
-        """Takes the copies of a model that has been deleted out of the cache."""
-        for kind in ("s3", "ctranslate2"):
-            shutil.rmtree(cache_folder() / kind / self.revision, ignore_errors=True)
+        """Takes the copy of a model that has been deleted out of the cache."""
+        shutil.rmtree(cache_folder() / "s3" / self.revision, ignore_errors=True)
 
 
 def cache_folder() -> Path:

@@ -1,7 +1,6 @@
 """How likely Whisper and the CTC model find words that they did not choose themselves."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,12 +31,10 @@ class Forecast:
 
 class Judge:
     def __init__(self, model: Model, hardware: Hardware, language: Language) -> None:
-        self.whisper, self.hardware, self.language = Whisper(model, hardware), hardware, language
-        # CTranslate2 can't be given a text to score without reading the audio's states again for each.
-        network = hardware.load(model, "WhisperForConditionalGeneration", half=True)
-        self.decoder, self.head = network.model.decoder, network.proj_out
+        self.whisper, self.language = Whisper(model, hardware), language
+        self.head = self.whisper.decoder.head
         self.tokenizer = self.whisper.tokenizer_for(language.code)
-        self.opening = [*self.tokenizer.sot_sequence, self.tokenizer.no_timestamps]
+        self.opening = self.whisper.opening(language.code)
 
     def tokens(self, words: list[str] | tuple[str, ...]) -> list[int]:
         return self.tokenizer.encode("".join(f" {word}" for word in words))
@@ -45,21 +42,15 @@ class Judge:
     def forecast(self, encoded: Any, words: list[str]) -> Forecast:
         pieces = [*(self.tokens([word]) for word in words), [self.tokenizer.eot]]
         tokens = [token for piece in pieces for token in piece]
-        given = self.hardware.tensor([self.opening + tokens[:-1]])
-        states = self._hearing(encoded)(input_ids=given, use_cache=False).last_hidden_state
-        rows = self.head(states[0, -len(tokens) :]).float().log_softmax(-1).cpu().numpy()
+        states = self.whisper.listen(encoded).read([self.opening + tokens[:-1]])
+        rows = self.head(states[0, -len(tokens) :]).log_softmax(-1).cpu().numpy()
         starts = np.cumsum([0, *map(len, pieces[:-1])])
         return Forecast(rows[starts], np.add.reduceat(rows[range(len(tokens)), tokens], starts))
 
     def log_probs(self, encoded: Any, texts: list[tuple[list[str], bool]]) -> list[float]:
         """Of each run of words from the window's start, and with True of its ending there."""
         sequences = [self.opening + self.tokens(words) + [self.tokenizer.eot] * ends for words, ends in texts]
-        return trees.log_probs(sequences, self._hearing(encoded), self.head, self.hardware)
-
-    def _hearing(self, encoded: Any) -> Any:
-        return partial(
-            self.decoder, encoder_hidden_states=self.hardware.tensor(encoded, self.head.weight.dtype)
-        )
+        return trees.log_probs(sequences, self.whisper.listen(encoded).read, self.head)
 
 
 def letter_log_probs(emissions: Emissions, start: int, end: int, texts: list[list[str]]) -> np.ndarray:

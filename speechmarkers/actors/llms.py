@@ -54,7 +54,7 @@ class Transformers:
             raise UsageError(f"model {model.name} can't be the corrector: it has no chat template")
         self.tokenizer.padding_side = "left"
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
-        self.network = hardware.load(model, "AutoModelForCausalLM", half=True)
+        self.network = hardware.load(model, "AutoModelForCausalLM", hardware.half)
         self.batches = Batches(32 if hardware.device == "cuda" else 1)
 
     def replies(self, chats: list[Chat], most_tokens: int) -> list[str | None]:
@@ -78,7 +78,18 @@ class Transformers:
 
     def log_probs(self, texts: list[str]) -> list[float]:
         head = self.network.get_output_embeddings()
-        return trees.log_probs(_opened(self.tokenizer, texts), self.network.base_model, head, self.hardware)
+        return trees.log_probs(_opened(self.tokenizer, texts), self._read, head)
+
+    def _read(self, tokens: list[list[int]], sees: Any) -> Any:
+        import torch
+
+        dtype = self.network.dtype
+        return self.network.base_model(
+            input_ids=self.hardware.tensor(tokens),
+            position_ids=self.hardware.tensor(sees.sum(dim=-1) - 1),
+            attention_mask=self.hardware.tensor(torch.where(sees, 0, torch.finfo(dtype).min)[None], dtype),
+            use_cache=False,
+        ).last_hidden_state
 
 
 class Vllm:

@@ -1,9 +1,11 @@
-"""When glibc hands freed memory back to the kernel. Elsewhere these do nothing."""
+"""When garbage is collected, and when glibc hands freed memory back to the kernel."""
 
 import ctypes
 import gc
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
@@ -24,3 +26,15 @@ def release_freed(collect: bool = False) -> None:
         gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Importing torch or a model makes a million lasting objects, which the collector would keep visiting."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -14,7 +14,7 @@ class Perplexity:
         self.hardware = hardware
         self.tokenizer = load_tokenizer(model)
         # GPT-2's logits lie near -100, where bfloat16 has steps of a half.
-        self.network = hardware.load(model, "AutoModelForCausalLM", half=False)
+        self.network = hardware.load(model, "AutoModelForCausalLM")
 
     def __call__(self, transcript: Transcript) -> list[Reading]:
         readings = []

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from speechmarkers.actors.hardware import Hardware
-
 _ROWS = 256
 """Of logits at once."""
 
 
-def log_probs(
-    sequences: list[list[int]], network: Callable[..., Any], head: Any, hardware: Hardware
-) -> list[float]:
-    """Of all but each sequence's first token. `network` gives the states from which `head` makes logits."""
+def log_probs(sequences: list[list[int]], read: Callable[[Any, Any], Any], head: Any) -> list[float]:
+    """Of all but each sequence's first token.
+
+    `read` takes tokens and which of them each one sees, and gives the states from which `head` makes logits.
+    """
     import torch
 
     nodes: dict[tuple[int, int], int] = {}
@@ -26,13 +25,7 @@ def log_probs(
     for node, (parent, _) in enumerate(nodes):
         if parent >= 0:
             sees[node] |= sees[parent]
-    dtype = head.weight.dtype
-    states = network(
-        input_ids=hardware.tensor([[token for _, token in nodes]]),
-        position_ids=hardware.tensor(sees.sum(dim=1)[None] - 1),
-        attention_mask=hardware.tensor(torch.where(sees, 0, torch.finfo(dtype).min)[None, None], dtype),
-        use_cache=False,
-    ).last_hidden_state[0]
+    states = read([[token for _, token in nodes]], sees[None])[0]
     wanted = sorted({token for sequence in sequences for token in sequence[1:]})
     table = torch.cat([head(part).float().log_softmax(-1)[:, wanted] for part in states.split(_ROWS)]).cpu()
     column = {token: at for at, token in enumerate(wanted)}

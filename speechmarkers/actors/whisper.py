@@ -1,17 +1,22 @@
-"""Whisper on its fast path: torch's bfloat16 encoder feeding faster-whisper's CTranslate2 decoder."""
+"""Whisper: windows of sound in, and for each its readings, its language, or the times of its tokens."""
 
-import ctypes
-import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import metadata
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
-from speechmarkers.actors.hardware import Hardware, load_tokenizer, quieten
-from speechmarkers.actors.hub import Model, once
-from speechmarkers.actors.memory import release_freed
+from speechmarkers.actors import search
+from speechmarkers.actors.drafts import Draft
+from speechmarkers.actors.hardware import Hardware, load_tokenizer
+from speechmarkers.actors.hub import Model
+
+MULTILINGUAL = 51865
+"""The smallest vocabulary that has languages in it."""
+MOST_TOKENS = 224
 
 
 @dataclass(frozen=True)
@@ -21,140 +26,156 @@ class Hypothesis:
     tokens: list[int]
 
 
-def convert(model: Model) -> Path:
-    """The model in CTranslate2's format, made on first use."""
-
-    def make(folder: Path) -> None:
-        from ctranslate2.converters import TransformersConverter
-        from transformers import WhisperFeatureExtractor
-
-        quieten()
-        TransformersConverter(model.path()).convert(str(folder), quantization="float16", force=True)
-        # With these two, the folder is a whole faster-whisper model.
-        load_tokenizer(model).backend_tokenizer.save(str(folder / "tokenizer.json"))
-        WhisperFeatureExtractor.from_pretrained(model.path()).save_pretrained(folder)
-        release_freed(collect=True)
-
-    return once(f"ctranslate2/{model.revision}", make)
-
-
 class Whisper:
     def __init__(self, model: Model, hardware: Hardware) -> None:
-        import ctranslate2
         from transformers import WhisperFeatureExtractor
 
+        from speechmarkers.actors.decoder import Decoder
+        from speechmarkers.actors.encoder import Encoder
+        from speechmarkers.actors.int8 import Int8
+
         self.hardware = hardware
-        self.on_gpu = hardware.device == "cuda" and _load_cublas()
-        converted = convert(model)
-        # Where bfloat16 is slow, CTranslate2's own encoder is the faster.
-        self.encoder = (
-            hardware.load_speech_model(model, "WhisperModel").encoder if hardware.bfloat16 else None
+        on_gpu = hardware.device == "cuda"
+        network = hardware.load(
+            model,
+            "WhisperForConditionalGeneration",
+            "float16" if on_gpu and not hardware.exact else "float32",
         )
-        release_freed(collect=hardware.bfloat16)
-        # A decoder's small products share threads badly, so two half batches side by side are faster.
-        self.replicas = 2 if hardware.bfloat16 and hardware.device == "cpu" and hardware.threads > 1 else 1
-        self.decoder = ctranslate2.models.Whisper(
-            str(converted),
-            device="cuda" if self.on_gpu else "cpu",
-            compute_type="float32" if hardware.exact else "float16" if self.on_gpu else "int8",
-            inter_threads=self.replicas,
-            intra_threads=hardware.threads // self.replicas,
+        self.encode = Encoder(
+            network.model.encoder, WhisperFeatureExtractor.from_pretrained(model.path()), hardware
         )
-        self.features = WhisperFeatureExtractor.from_pretrained(model.path())
-        self.tokenizer = load_tokenizer(model).backend_tokenizer
-        self.batch = 16 if self.on_gpu else 4
-
-    def encode(self, windows: list[np.ndarray]) -> Any:
-        """A tensor with a row for each window of at most 30 s."""
-        import ctranslate2
-        import torch
-
-        rate = self.features.sampling_rate
-        mels = self.features(windows, sampling_rate=rate, return_tensors="pt", device=self.hardware.device)
-        if self.encoder is None:
-            view = ctranslate2.StorageView.from_array(mels.input_features.contiguous().numpy())
-            encoded = self.decoder.encode(view, to_cpu=True)
-            return torch.from_numpy(np.array(encoded)).to("cuda" if self.on_gpu else "cpu")
-        features = self.hardware.tensor(mels.input_features, self.encoder.dtype)
-        # On a CPU a batch only spills the cache.
-        parts = features.split(len(windows) if self.hardware.device == "cuda" else 1)
-        states = torch.cat([self.encoder(part).last_hidden_state for part in parts])
-        return states.half() if self.on_gpu else states.float().cpu()
+        """For windows of at most 30 s."""
+        self.decoder = Decoder(network, Int8 if hardware.int8 else lambda layer: layer, hardware.threads)
+        config = network.config
+        self.multilingual = config.vocab_size >= MULTILINGUAL
+        later = range(config.decoder_layers // 2, config.decoder_layers)
+        self.timing_heads = getattr(network.generation_config, "alignment_heads", None) or [
+            (layer, head) for layer in later for head in range(config.decoder_attention_heads)
+        ]
+        self.tokenizer = _tokenizer(model)
+        self.tokenizer_for = cache(self._tokenizer_for)
+        self.batch = 48 if on_gpu else 4
 
     def decode(
-        self, encoded: Any, language: str, beam: int, prompt: str = "", **options: Any
+        self,
+        encoded: Any,
+        language: str,
+        beam: int,
+        prompt: str = "",
+        drafts: Sequence[str] = (),
+        most: int = MOST_TOKENS,
+        no_repeats_of: int = 0,
     ) -> list[list[Hypothesis]]:
-        """For each window, its best `beam` readings. Whisper takes the prompt for what was said before."""
-        from faster_whisper.transcribe import get_suppressed_tokens
+        """For each window, its best `beam` readings. Whisper takes the prompt for what was said before.
 
+        A draft of what a window says makes greedy decoding faster, and leaves its result as it is.
+        """
         tokenizer = self.tokenizer_for(language)
         before = [tokenizer.sot_prev, *tokenizer.encode(f" {prompt}")] if prompt else []
-        parts = [part for part in encoded.tensor_split(self.replicas) if len(part)]
-        views = [self._view(part) for part in parts]
-        futures = [
-            future
-            for part, view in zip(parts, views, strict=True)
-            for future in self.decoder.generate(
-                view,
-                [[*before, *tokenizer.sot_sequence, tokenizer.no_timestamps]] * len(part),
-                asynchronous=True,
-                beam_size=beam,
-                num_hypotheses=beam,
-                return_scores=True,
-                suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
-                **options,
-            )
+        opening = before + self.opening(language)
+        most = min(most, len(self.decoder.positions) - len(opening) - search.DRAFT)
+        searches = [
+            search.beam(opening, tokenizer.eot, most, beam, no_repeats_of)
+            if beam > 1
+            else search.greedy(opening, tokenizer.eot, most, Draft(draft, tokenizer) if drafts else None)
+            for draft in drafts or [""] * len(encoded)
         ]
-        results = [future.result() for future in futures]
+        decoding = self.listen(encoded)
+        decoding.read([opening[:-1]] * len(encoded))
         return [
-            [
-                Hypothesis(tokenizer.decode(ids).strip(), score * len(ids), ids)
-                for ids, score in zip(result.sequences_ids, result.scores, strict=True)
-            ]
-            for result in results
+            [Hypothesis(tokenizer.decode(text.tokens).strip(), text.log_prob, text.tokens) for text in texts]
+            for texts in self._follow(searches, decoding, tokenizer, 2 * beam - 1)
         ]
 
-    def tokenizer_for(self, language: str) -> Any:
-        from faster_whisper.tokenizer import Tokenizer
+    def listen(self, encoded: Any) -> Any:
+        from speechmarkers.actors.decoder import Decoding
 
-        return Tokenizer(self.tokenizer, self.decoder.is_multilingual, "transcribe", language)
+        return Decoding(self.decoder, encoded)
+
+    def opening(self, language: str) -> list[int]:
+        tokenizer = self.tokenizer_for(language)
+        return [*tokenizer.sot_sequence, tokenizer.no_timestamps]
 
     def token_starts(self, encoded: Any, language: str, tokens: list[int], frames: int) -> np.ndarray:
         """For one window, by Whisper's attention: the frame at which each token starts, and the end."""
-        opening = self.tokenizer_for(language).sot_sequence
-        [found] = self.decoder.align(self._view(encoded), opening, [tokens], frames)
-        places, steps = np.reshape(found.alignments, (-1, 2)).T
-        firsts = np.searchsorted(places, np.arange(len(tokens) + 1))
-        return np.minimum(2 * np.append(steps, frames)[firsts], frames - 1).astype(int)
+        decoding = self.listen(encoded)
+        decoding.read([self.opening(language) + tokens])
+        weights = decoding.attention(self.timing_heads, max(frames // 2, 1)).cpu().numpy()
+        weights = (weights - weights.mean(axis=1, keepdims=True)) / (
+            weights.std(axis=1, keepdims=True) + 1e-9
+        )
+        fit = median_filter(weights[:, -len(tokens) - 1 :], (1, 1, 7), mode="mirror").mean(axis=0)
+        return np.minimum(2 * _warped(fit), frames - 1)
 
     def languages(self, encoded: Any) -> list[dict[str, float]]:
         """For each window, the probability of each language; nothing from an English-only model."""
-        if not self.decoder.is_multilingual:
+        if not self.multilingual:
             return [{} for _ in encoded]
-        found = self.decoder.detect_language(self._view(encoded))
-        return [{token.strip("<|>"): probability for token, probability in window} for window in found]
+        tokenizer = self.tokenizer_for("en")
+        tokens = range(tokenizer.sot + 1, tokenizer.translate)
+        logits = self.decoder.head(self.listen(encoded).read([[tokenizer.sot]] * len(encoded)))[:, 0, tokens]
+        codes = [self.tokenizer.id_to_token(token).strip("<|>") for token in tokens]
+        return [dict(zip(codes, row, strict=True)) for row in logits.softmax(-1).tolist()]
 
-    def _view(self, encoded: Any) -> Any:
-        import ctranslate2
-        import torch
+    def _follow(
+        self, searches: list[search.Search], decoding: Any, tokenizer: Any, choices: int
+    ) -> list[list[search.Text]]:
+        """Each pass of the decoder serves all the searches that have not ended."""
+        found: dict[int, list[search.Text]] = {}
+        asking = [(number, next(one)) for number, one in enumerate(searches)]
+        never, opening = self.hardware.tensor(tokenizer.non_speech_tokens), decoding.used + 1
+        while asking:
+            width = len(asking[0][1])
+            sees = np.zeros((len(asking), width, decoding.used + width), bool)
+            for row, (_, asked) in enumerate(asking):
+                for column, (_, slots) in enumerate(asked):
+                    sees[row, column, slots] = True
+            states = decoding.read([[token for token, _ in asked] for _, asked in asking], sees)
+            logits = self.decoder.head(states)[..., : tokenizer.eot + 1]
+            logits[..., never] = -np.inf
+            if decoding.used == opening + width - 1:
+                logits[:, 0, [*tokenizer.encode(" "), tokenizer.eot]] = -np.inf
+            log_probs, tokens = (part.tolist() for part in logits.log_softmax(-1).topk(choices))
+            for row, (number, _) in reversed(list(enumerate(asking))):
+                answers = [
+                    list(zip(*pair, strict=True)) for pair in zip(tokens[row], log_probs[row], strict=True)
+                ]
+                try:
+                    asking[row] = number, searches[number].send(answers)
+                except StopIteration as ended:
+                    found[number], asking[row] = ended.value, asking[-1]
+                    asking.pop()
+                    decoding.drop(row)
+        return [found[number] for number in range(len(searches))]
 
-        if self.on_gpu:
-            # CTranslate2 reads on a stream of its own.
-            torch.cuda.synchronize()
-        return ctranslate2.StorageView.from_array(encoded if self.on_gpu else encoded.numpy())
+    def _tokenizer_for(self, language: str) -> Any:
+        from faster_whisper.tokenizer import Tokenizer
+
+        return Tokenizer(self.tokenizer, self.multilingual, "transcribe", language)
 
 
-def _load_cublas() -> bool:
-    """CTranslate2 opens cuBLAS 12 by name, which finds pip's copy only if that is loaded already."""
-    try:
-        files = metadata.files("nvidia-cublas-cu12") or []
-    except metadata.PackageNotFoundError:
-        files = []
-    try:
-        for name in ("libcublasLt.so.12", "libcublas.so.12"):
-            ctypes.CDLL(next((str(file.locate()) for file in files if file.name == name), name))
-    except OSError:
-        message = "cuBLAS 12 is missing, so Whisper's decoder runs on the CPU: install speechmarkers[cuda]"
-        warnings.warn(message, stacklevel=1)
-        return False
-    return True
+def _tokenizer(model: Model) -> Any:
+    """transformers takes a second to add Whisper's 1,600 marks to a file that has them already."""
+    from tokenizers import Tokenizer
+
+    file = Path(model.path(), "tokenizer.json")
+    return Tokenizer.from_file(str(file)) if file.exists() else load_tokenizer(model).backend_tokenizer
+
+
+def _warped(fit: np.ndarray) -> np.ndarray:
+    """The first column of each row on the best path from corner to corner (dynamic time warping)."""
+    best, columns = np.r_[0, np.full(fit.shape[1] - 1, -np.inf)], np.arange(fit.shape[1])
+    entries: list[np.ndarray] = []
+    diagonals = []
+    for row in fit.astype(float):
+        before = np.r_[-np.inf, best[:-1]] if entries else best
+        diagonals.append(before > best)
+        gains = np.maximum(best, before) - np.cumsum(row) + row
+        running = np.maximum.accumulate(gains)
+        entries.append(np.maximum.accumulate(np.where(gains == running, columns, 0)))
+        best = running + np.cumsum(row)
+    starts, column = [], columns[-1]
+    for entry, diagonal in zip(reversed(entries), reversed(diagonals), strict=True):
+        starts.append(entry[column])
+        column = starts[-1] - diagonal[starts[-1]]
+    return np.array(starts[::-1])

@@ -58,7 +58,7 @@ class WhisperAlone:
     def _timed(self, encoded: Any, reading: Hypothesis, sound: Sound, frames: np.ndarray) -> Iterator[Word]:
         code, tokenizer = self.language.code, self.whisper.tokenizer
         if len(reading.text) > _LETTERS_A_FRAME * len(frames) + _SPARE_LETTERS:
-            [[reading, *_]] = self.whisper.decode(encoded, code, 5, no_repeat_ngram_size=4)
+            [[reading, *_]] = self.whisper.decode(encoded, code, 5, no_repeats_of=4)
         if not (tokens := reading.tokens):
             return
         starts = self.whisper.token_starts(encoded, code, tokens, len(frames))

@@ -7,7 +7,7 @@ import numpy as np
 
 from speechmarkers.actors.hardware import Hardware, load_letters, load_tokenizer
 from speechmarkers.actors.hub import Model
-from speechmarkers.actors.whisper import Whisper
+from speechmarkers.actors.whisper import MOST_TOKENS, MULTILINGUAL, Whisper
 from speechmarkers.adapt.clips import Clip
 from speechmarkers.adapt.tuned import Settings
 from speechmarkers.annotate.edits import is_bare, restyled
@@ -17,7 +17,6 @@ from speechmarkers.languages import Language
 from speechmarkers.records import RATE
 
 LONGEST_SECONDS = 30
-_MULTILINGUAL = 51865
 _PROJECTIONS = ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
 
 Example = tuple[np.ndarray, list[int]]
@@ -33,7 +32,7 @@ class WhisperLearner:
         self.tokenizer = load_tokenizer(model)
         self.network = hardware.load(model, "WhisperForConditionalGeneration").requires_grad_(True)
         self.network.model.encoder.embed_positions.requires_grad_(False)
-        task = [language.code, "transcribe"] * (self.network.config.vocab_size >= _MULTILINGUAL)
+        task = [language.code, "transcribe"] * (self.network.config.vocab_size >= MULTILINGUAL)
         marks = [f"<|{name}|>" for name in ["startoftranscript", *task, "notimestamps", "endoftext"]]
         *self.opening, self.end = self.tokenizer.convert_tokens_to_ids(marks)
         self.room = self.network.config.max_target_positions - len(self.opening)
@@ -51,9 +50,12 @@ class WhisperLearner:
         for some in (bare[at : at + 32] for at in range(0, len(bare), 32)):
             for samples, members in self.arranged([(clips[at].samples(), [at]) for at in some]):
                 words = [word for at in members for word in texts[at].split()]
-                most = min(8 * len(words) + 20, 448)
                 [[reading]] = whisper.decode(
-                    whisper.encode([samples]), self.language.code, 1, max_length=most
+                    whisper.encode([samples]),
+                    self.language.code,
+                    1,
+                    drafts=[f" {' '.join(words).lower()}"],
+                    most=min(4 * len(words) + 10, MOST_TOKENS),
                 )
                 styled = iter(restyled(words, reading.text.split()))
                 for at in members:

@@ -1,5 +1,6 @@
 """The command line: arguments in, a job called, nothing else."""
 
+import gc
 import io
 import sys
 
@@ -24,3 +25,6 @@ def main() -> None:
         named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
         print(f"speechmarkers: {named or error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        # Otherwise Python takes a second to collect torch and transformers on its way out.
+        gc.freeze()

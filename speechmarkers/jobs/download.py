@@ -4,7 +4,6 @@ from pathlib import Path
 
 from speechmarkers.actors.hardware import load_letters
 from speechmarkers.actors.hub import Model, resolve
-from speechmarkers.actors.whisper import convert
 from speechmarkers.config import LanguageCode, Preset
 from speechmarkers.jobs.recognition import settings_for
 
@@ -16,11 +15,9 @@ def download(
     config: str | Path | None = None,
     correct: bool = False,
 ) -> dict[str, Model]:
-    """Downloads each model that isn't here yet and converts Whisper. Returns the model of each job."""
+    """Downloads each model that isn't here yet. Returns the model of each job."""
     settings, _ = settings_for(config, None, correct, None, preset=preset, language=language)
     models = resolve(settings.used)
-    if "clean" in models:
-        convert(models["clean"])
     if "acoustic" in models and settings.language != "en":
         load_letters(models["acoustic"], settings.spoken)
     return models

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from speechmarkers import audio
-from speechmarkers.actors.memory import release_freed
+from speechmarkers.actors.memory import release_freed, uncollected
 from speechmarkers.annotate.floor import floor_of
 from speechmarkers.dialogue import Script
 from speechmarkers.errors import BadRecording, StorageDown, UsageError
@@ -54,7 +54,8 @@ class Step:
         self.at_hand[name] = result
 
     def needs(self, stage: Stage) -> bool:
-        return not any(outcome.error for outcome in self.outcomes) and self.part in self.job.pending(stage)
+        settled = any(outcome.error or outcome.stage == stage.name for outcome in self.outcomes)
+        return not settled and self.part in self.job.pending(stage)
 
     def note(self, stage: str, elapsed: float = 0, error: str | None = None, lasting: bool = False) -> "Step":
         self.outcomes.append(Outcome(self.job.id, stage, self.part, elapsed, error, lasting))
@@ -107,7 +108,8 @@ class Worker:
             return
         check_reach(self.context.store)
         try:
-            self.function = self.stage.load(self.context)
+            with uncollected():
+                self.function = self.stage.load(self.context)
         except (OSError, ValueError) as error:
             if not self.stage.has_model:
                 raise

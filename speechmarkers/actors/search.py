@@ -1,0 +1,71 @@
+"""Which tokens Whisper's decoder reads next, and what is made of its answers.
+
+A search is a generator for one window. It yields the same number of tokens each time, with the slots of the
+text that each ends, and is sent the likeliest tokens to follow each. Its return value is its readings.
+"""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from itertools import count
+
+DRAFT = 7
+"""Guessed tokens in each pass. More would seldom all be right, and on a CPU each has its price."""
+
+Asked = list[tuple[int, list[int]]]
+Answers = list[list[tuple[int, float]]]
+
+
+@dataclass(frozen=True)
+class Text:
+    tokens: list[int] = field(default_factory=list)
+    log_prob: float = 0
+    slots: list[int] = field(default_factory=list)
+    """Of all that was read before its last token, the opening included."""
+
+
+Search = Generator[Asked, Answers, list[Text]]
+
+
+def greedy(opening: list[int], end: int, most: int, guess: Callable[[list[int]], list[int]] | None) -> Search:
+    """Always the likeliest token. A right guess saves a pass, and a wrong one changes nothing."""
+    text = Text(slots=list(range(len(opening) - 1)))
+    for free in count(len(text.slots), 1 + DRAFT * bool(guess)):
+        read = [
+            (text.tokens or opening)[-1],
+            *((guess(text.tokens) + [end] * DRAFT)[:DRAFT] if guess else []),
+        ]
+        paths = [[*text.slots, *range(free, free + at + 1)] for at in range(len(read))]
+        answers = yield list(zip(read, paths, strict=True))
+        for [(token, log_prob), *_], slots, guessed in zip(answers, paths, [*read[1:], None], strict=True):
+            text = Text(text.tokens + [token] * (token != end), text.log_prob + log_prob, slots)
+            if token == end or len(text.tokens) == most:
+                return [text]
+            if token != guessed:
+                break
+    raise AssertionError
+
+
+def beam(opening: list[int], end: int, most: int, width: int, no_repeats_of: int = 0) -> Search:
+    """The first `width` texts to end, best first by their log-probability a token."""
+    live, ended = [Text(slots=list(range(len(opening) - 1)))], []
+    for free in count(len(opening) - 1, width):
+        asked = [((text.tokens or opening)[-1], [*text.slots, free + at]) for at, text in enumerate(live)]
+        answers = yield asked + asked[:1] * (width - len(live))
+        longer = [
+            Text([*text.tokens, token], text.log_prob + log_prob, slots)
+            for text, (_, slots), answer in zip(live, asked, answers, strict=False)
+            for token, log_prob in answer
+        ]
+        longer.sort(key=lambda text: -text.log_prob)
+        longer = [text for text in longer[: 4 * width] if not _repeats(text.tokens, no_repeats_of)] or longer
+        ended += [Text(text.tokens[:-1], text.log_prob) for text in longer[:width] if text.tokens[-1] == end]
+        live = [text for text in longer if text.tokens[-1] != end][:width]
+        if live and len(live[0].tokens) == most:
+            ended, live = ended + live, []
+        if len(ended) >= width or not live:
+            break
+    return sorted(ended, key=lambda text: -text.log_prob / max(len(text.tokens), 1))[:width]
+
+
+def _repeats(tokens: list[int], size: int) -> bool:
+    return bool(size) and any(tokens[at : at + size] == tokens[-size:] for at in range(len(tokens) - size))
