@@ -11,7 +11,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 _TAGS = ["NOUN", "B-NOUN", "I-NOUN", "VERB", "AUX+PART", "ADJ", "DET", "PRON"]
 
 
-def save_paper_models(folder, full_size=False):
+def save_paper_models(folder, full_size=False, jobs=None):
     """Returns each job's folder. At full size, the shapes are those of the published models."""
     torch.manual_seed(0)
     builders = {
@@ -22,10 +22,10 @@ def save_paper_models(folder, full_size=False):
         "infilling": _pegasus,
         "perplexity": _gpt2,
     }
-    for job, build in builders.items():
-        for part in build(folder / job, full_size):
+    for job in jobs or builders:
+        for part in builders[job](folder / job, full_size):
             part.save_pretrained(folder / job)
-    return {job: str(folder / job) for job in builders}
+    return {job: str(folder / job) for job in jobs or builders}
 
 
 def _encoder_size(full_size, width, layers):

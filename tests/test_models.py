@@ -93,6 +93,16 @@ def test_infilling_is_the_masked_sentences_mean_log_probability(load):
     assert found == pytest.approx(log_probs[range(labels.numel()), labels[0]][1:-1].mean().item(), abs=1e-4)
 
 
+def test_infilling_in_padded_batches_is_the_same(load):
+    actor, text = (
+        load(Infilling, "infilling"),
+        transcript("It rained. We all stayed at home. Then it cleared."),
+    )
+    alone = [one.infilling for one in actor(text)]
+    actor.batches.size = 8
+    assert [one.infilling for one in actor(text)] == pytest.approx(alone, abs=1e-3)
+
+
 def test_perplexity_is_gpt2s_own_loss_and_slides_past_its_window(load):
     actor = load(Perplexity, "perplexity")
     text = "It rained. We stayed at home."

@@ -10,7 +10,9 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import current_thread
 
 import pytest
 import spacy
@@ -19,8 +21,10 @@ import speechmarkers
 from benchmarks import signals
 from benchmarks.signals import RATE
 from speechmarkers import UsageError
+from speechmarkers.actors.hub import once
 from speechmarkers.actors.tagger import Tagger
 from speechmarkers.jobs.demo import SAMPLE
+from speechmarkers.pipeline import stages
 from speechmarkers.pipeline.run_folder import open_run
 from speechmarkers.pipeline.work import Worker
 from speechmarkers.scores import SCORES
@@ -195,6 +199,32 @@ def test_a_model_that_was_not_trained_for_its_job_is_refused(study, finished):
     )
     with pytest.raises(UsageError, match="not trained for this job"):
         analyze(study, finished, config="wrong.toml")
+
+
+def test_workers_that_start_together_fill_the_cache_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPEECHMARKERS_CACHE", str(tmp_path))
+    made = []
+
+    def make(target):
+        made.append(target.write_text("half"))
+        time.sleep(0.1)
+        target.write_text("whole")
+
+    with ThreadPoolExecutor(3) as pool:
+        assert set(pool.map(lambda _: once("a/b", make).read_text(), range(3))) == {"whole"}
+    assert len(made) == 1
+
+
+def test_beside_a_gpu_audio_is_heard_on_other_threads_with_the_same_results(
+    study, tmp_path, stand_ins, monkeypatch
+):
+    analyze(study, tmp_path / "cpu", config=stand_ins)
+    threads, voice = [], stages.Voice()
+    monkeypatch.setattr(stages, "set_up", lambda *_: stages.Hardware("cuda", 2, False, False))
+    monkeypatch.setattr(stages, "Voice", lambda: lambda span: threads.append(current_thread()) or voice(span))
+    assert analyze(study, tmp_path / "gpu", config=stand_ins).stages["activity"].done == len(threads) == 3
+    assert current_thread() not in threads
+    assert_same_tables(tmp_path / "cpu", tmp_path / "gpu")
 
 
 def test_exit_status(study, finished):

@@ -23,6 +23,8 @@ class Decoder:
             project = pool.submit(quicken, network.proj_out)
             self.layers = list(pool.map(lambda layer: _Layer(layer, quicken), decoder.layers))
         self.project = project.result()
+        self.together = not self.tokens.is_cpu
+        """A GPU's windows are all of one length, and are attended to in one call."""
 
     def head(self, states: torch.Tensor) -> torch.Tensor:
         """Logits. Half of int8's whole error would be made here, so the highest are made exact."""
@@ -42,8 +44,8 @@ class Decoding:
             one.log_weights if one.log_weights is None else one.log_weights.to(like) for one in windows
         ]
         self.sound: list[Any]
-        """For each layer, each window's keys and values. On a GPU all have one length, and one tensor."""
-        if like.is_cpu:
+        """For each layer, each window's keys and values."""
+        if not decoder.together:
             self.sound = [
                 [layer.listen(one.states[None].to(like))[0] for one in windows] for layer in decoder.layers
             ]

@@ -10,11 +10,8 @@ from speechmarkers.errors import UsageError
 from speechmarkers.jobs.follow_up import Wanted
 from speechmarkers.jobs.preview import preview
 from speechmarkers.jobs.recognition import settings_for
-from speechmarkers.jobs.session import bring_up_to_date, check_inputs, pick_runner, result_for
-from speechmarkers.pipeline.corrections import take_up
+from speechmarkers.jobs.session import check_inputs, into_run, pick_runner
 from speechmarkers.pipeline.result import Run
-from speechmarkers.pipeline.roster import take_in
-from speechmarkers.pipeline.run_folder import open_run
 from speechmarkers.storage import Given
 
 
@@ -69,21 +66,7 @@ def analyze(
         return preview(listing, files, out, settings)
     if out is None:
         raise UsageError("name the run's folder with --out")
-    run = result_for(out)
-    with open_run(out, create=True) as folder:
-        folder.files, run.skipped = files, listing.skipped
-        take_in(call, listing.recordings, folder, prune)
-        named = {recording.id for recording in listing.recordings}
-        held = {recording.id for recording in folder.index.recordings}
-        run.kept = len(held - named)
-        if named - held:
-            run.notes.append(f"Left out, since they were erased from this run: {len(named - held)}.")
-        if unheard := sum(one.human and not one.path for one in listing.recordings):
-            run.notes.append(
-                f"Transcripts with no audio, which get only the scores that need none: {unheard}."
-            )
-        take_up(folder, [], settings.spoken)
-        return bring_up_to_date(folder, settings, run, runner, progress, Wanted(report), named)
+    return into_run(out, call, listing, files, settings, runner, prune, progress, Wanted(report))
 
 
 def _check(

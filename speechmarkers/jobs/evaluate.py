@@ -17,11 +17,12 @@ from speechmarkers.config import Config, CorrectorMode, Device, LanguageCode, Pr
 from speechmarkers.corpora.listing import Listing
 from speechmarkers.errors import UsageError
 from speechmarkers.finished import Finished
+from speechmarkers.jobs.follow_up import Wanted
 from speechmarkers.jobs.recognition import for_text, settings_for
-from speechmarkers.jobs.session import own_folder, pick_runner
-from speechmarkers.jobs.transcribe import into_run
+from speechmarkers.jobs.session import into_run, own_folder, pick_runner
 from speechmarkers.learn.options import Filters
 from speechmarkers.learn.sheets import write_csv
+from speechmarkers.pipeline.tables import UNANSWERED
 from speechmarkers.storage import Given
 
 FORMAT = 1
@@ -147,13 +148,16 @@ def _read(
 ) -> dict[str, tuple[str, str]]:
     """By id, the recogniser's text and the corrected one."""
     listing = Listing([clip.recording for clip in clips])
-    result.failed |= into_run(run, None, listing, storage.Files(), settings, runner, True, progress).failed
+    done = into_run(
+        run, None, listing, storage.Files(), settings, runner, True, progress, Wanted(report=False)
+    )
+    result.failed |= done.failed
     rows = (
         Finished(run)
         .table("recordings", ["id", "status", "warning", "clean_text", "corrected_text"])
         .to_pylist()
     )
-    if count := sum("no usable reply" in (row["warning"] or "") for row in rows):
+    if count := sum(UNANSWERED in (row["warning"] or "") for row in rows):
         result.warnings = [f"for {count} of the clips the corrector's LLM gave no usable reply"]
     return {
         row["id"]: (

@@ -1,4 +1,4 @@
-"""What `analyze`, `rescore` and `erase` have in common: a runner, the update, and what follows it."""
+"""What the jobs on a run have in common: a runner, the update, and what follows it."""
 
 import posixpath
 import time
@@ -10,12 +10,15 @@ from typing import get_args
 from speechmarkers import storage
 from speechmarkers.actors.hub import resolve
 from speechmarkers.config import Config, Runner
+from speechmarkers.corpora.listing import Call, Listing
 from speechmarkers.errors import UsageError
 from speechmarkers.jobs.follow_up import Wanted, follow_up
+from speechmarkers.pipeline.corrections import take_up
 from speechmarkers.pipeline.execute import Executor
 from speechmarkers.pipeline.ray_session import in_ray_job
 from speechmarkers.pipeline.result import Run
-from speechmarkers.pipeline.run_folder import RunFolder
+from speechmarkers.pipeline.roster import take_in
+from speechmarkers.pipeline.run_folder import RunFolder, open_run
 from speechmarkers.pipeline.stages import Context
 from speechmarkers.pipeline.update import describe, update
 
@@ -51,6 +54,39 @@ def _lasting(given: storage.Given) -> str:
     if in_ray_job() and "/runtime_resources/" in storage.locate(given):
         raise UsageError(f"{given}: Ray deletes a job's working directory; give an s3:// or an absolute path")
     return storage.locate(given)
+
+
+def into_run(
+    out: storage.Given,
+    call: Call | None,
+    listing: Listing,
+    files: storage.Files,
+    settings: Config,
+    runner: Runner,
+    prune: bool,
+    progress: bool,
+    wanted: Wanted,
+) -> Run:
+    run = result_for(out)
+    with open_run(out, create=True) as folder:
+        if settings.transcriber and folder.index.settings and not folder.index.settings.get("transcriber"):
+            raise UsageError(
+                f"{folder.path}: this run has scores, which would be lost; choose another folder"
+            )
+        folder.files, run.skipped = files, listing.skipped
+        take_in(call, listing.recordings, folder, prune)
+        named = {recording.id for recording in listing.recordings}
+        held = {recording.id for recording in folder.index.recordings}
+        run.kept = len(held - named)
+        if named - held:
+            run.notes.append(f"Left out, since they were erased from this run: {len(named - held)}.")
+        unheard = sum(one.human and not one.path for one in listing.recordings)
+        if unheard and not settings.transcriber:
+            run.notes.append(
+                f"Transcripts with no audio, which get only the scores that need none: {unheard}."
+            )
+        take_up(folder, [], settings.spoken)
+        return bring_up_to_date(folder, settings, run, runner, progress, wanted, named)
 
 
 def bring_up_to_date(

@@ -65,6 +65,7 @@ _UNCHOSEN = "This is one of several voices, and may be the interviewer's."
 Row = dict[str, Any]
 Labels = dict[str, tuple[str, bool]]
 """By label: its column, renamed if one of ours has that name, and whether it holds text."""
+UNANSWERED = "Requests to which the corrector's LLM gave no usable reply"
 
 
 def label_columns(entries: "list[Entry]") -> Labels:
@@ -135,7 +136,7 @@ def _rows(entry: "Entry", result: Analysis | str) -> Iterator[tuple[str, Row]]:
             f"The voice at {speaker.doubt:.0f} s may be someone else's, and is scored all the same."
         )
     if result.corrected and (count := result.corrected.unanswered):
-        warnings.append(f"Requests to which the corrector's LLM gave no usable reply: {count}.")
+        warnings.append(f"{UNANSWERED}: {count}.")
     yield (
         "recordings",
         {
