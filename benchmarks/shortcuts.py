@@ -41,7 +41,7 @@ def precision():
 
 
 def answers(reader, rng):
-    """A reading as twelve answers of two to five words, 3 to 8 s apart. Joined, they are fluent sentences."""
+    """A reading as twelve answers of two to five words, 3 to 8 s apart. Joined, they would be fluent."""
     samples, text = sources.excerpt(reader, 25)
     words = sources.word_times(samples, text)
     cuts = np.cumsum(rng.integers(2, 6, 12))

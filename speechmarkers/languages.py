@@ -21,6 +21,8 @@ class Language:
     """What a listener says without taking the floor."""
     doubles: frozenset[str]
     """Words that fluent speech says twice running: "had had", "when I saw it, it was"."""
+    leading: frozenset[str]
+    """Words that can't end an answer: a silence after one is a search for the next."""
     abbreviations: dict[str, str]
     symbols: dict[str, str]
     currencies: dict[str, tuple[str, str, str, str]]
@@ -47,6 +49,10 @@ ENGLISH = Language(
         "good great sure wow".split()
     ),
     doubles=frozenset("had that very so is was do her it you this no twenty".split()),
+    leading=frozenset(
+        "a an the my your his our their its of to for with at from into and or but because if than "
+        "i he she we they is are was were has have had very".split()
+    ),
     abbreviations={
         "mr": "mister",
         "mrs": "missus",
@@ -82,6 +88,9 @@ DUTCH = Language(
     hesitant_prompt="Ehm, ik, ik denk dat het, eh, een mooie dag was, en, ehm, we, eh, we gingen weg.",
     backchannels=frozenset("mhm mm hm hmm ah oh ja jaja oke ok goed precies juist".split()),
     doubles=frozenset("dat die je ze het is was heel in op aan voor nee".split()),
+    leading=frozenset(
+        "de het een mijn jouw onze hun van te met naar bij en of maar omdat als ik hij we heel".split()
+    ),
     abbreviations={"dhr": "de heer", "mevr": "mevrouw", "dr": "dokter", "st": "sint", "prof": "professor"},
     symbols={"%": "procent", "&": "en", "+": "plus", "=": "is", "°": "graden", "@": "apenstaartje"},
     currencies={

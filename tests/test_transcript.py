@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speechmarkers.annotate.frames import pack
-from speechmarkers.annotate.sentences import LONGEST, split_sentences
+from speechmarkers.annotate.sentences import LONGEST, split_sentences, stop_at_silences
 from speechmarkers.annotate.transcript import build_transcript
-from speechmarkers.records import Interval, Task
+from speechmarkers.languages import ENGLISH
+from speechmarkers.records import Interval, Sentence, Task
 from tests.builders import words
 
 SCRIPTS = st.lists(
@@ -20,6 +21,12 @@ def lengths(script):
 
 def test_sentences_end_at_full_stops_but_not_at_a_hesitation():
     assert lengths('We went... home. "Why?" uh:filler She... Never mind') == [3, 1, 2, 2]
+
+
+def test_a_long_silence_ends_an_answer_unless_a_word_is_being_sought():
+    tokens = words("girl, 4 ball 2 shoe uh:filler 5 lost the 6 slipper? 4 yes... 3.5 twelve")
+    found = [Sentence(one).text for one in split_sentences(stop_at_silences(tokens, ENGLISH))]
+    assert found == ["girl.", "Ball shoe.", "Lost the slipper?", "yes.", "Twelve"]
 
 
 def test_unpunctuated_speech_is_split_at_its_long_pauses():

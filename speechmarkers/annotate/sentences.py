@@ -1,13 +1,16 @@
-"""Sentences: by Whisper's punctuation, and by the pauses where it gave none."""
+"""Sentences: by Whisper's punctuation, by long silences, and by the pauses where it gave none."""
 
 import itertools
 import re
 from dataclasses import replace
 
+from speechmarkers.languages import Language
 from speechmarkers.records import Kind, Word
 
 LONGEST = 80
 LONGEST_UNPUNCTUATED = 35
+LONG_SILENCE = 3.0
+"""Seconds. Whisper hears little of it, and would make one fluent sentence of the answers on either side."""
 _SHORTEST_PART = 4
 _FULL_STOP = re.compile(r"[.?!…]\W*$")
 
@@ -36,6 +39,17 @@ def mend_punctuation(tokens: list[Word]) -> list[Word]:
             stop = token.written[-1] if re.search(r"\w[.?!]$", token.written) else ""
             mended[last] = replace(mended[last], written=mended[last].written.rstrip(",") + stop)
     return mended
+
+
+def stop_at_silences(tokens: list[Word], language: Language) -> list[Word]:
+    stopped = list(tokens)
+    for at, following in itertools.pairwise(at for at, one in enumerate(tokens) if one.kind is Kind.WORD):
+        silence = max(b.start - a.end for a, b in itertools.pairwise(tokens[at : following + 1]))
+        word, opening = stopped[at], tokens[following]
+        if silence >= LONG_SILENCE and word.text not in language.leading and not ends_sentence(word, opening):
+            stopped[at] = replace(word, written=word.written.rstrip(",;:.…—-") + ".")
+            stopped[following] = replace(opening, written=opening.written[:1].upper() + opening.written[1:])
+    return stopped
 
 
 def split_sentences(tokens: list[Word]) -> list[list[Word]]:

@@ -9,6 +9,7 @@ from speechmarkers.annotate.anchors import on_the_clock
 from speechmarkers.annotate.floor import restrict
 from speechmarkers.annotate.heard import Hearing
 from speechmarkers.annotate.scripted import as_one, place_script, place_text
+from speechmarkers.annotate.sentences import stop_at_silences
 from speechmarkers.annotate.sound import Sound
 from speechmarkers.annotate.transcript import build_transcript, follow_script, with_words
 from speechmarkers.config import Config
@@ -55,7 +56,8 @@ def aligned(
     config: Config, activity: Activity, emissions: Emissions, passages: list[Passage], floor: Floor | None
 ) -> Annotation:
     activity, emissions = restrict(activity, emissions, floor)
-    return align(Hearing(Sound(activity), emissions), passages, config.spoken, config.method == "paper")
+    found = align(Hearing(Sound(activity), emissions), passages, config.spoken, config.method == "paper")
+    return replace(found, words=stop_at_silences(found.words, config.spoken))
 
 
 def placed(

@@ -161,7 +161,7 @@ CLEAN = Stage(
 )
 ALIGN = Stage(
     "align",
-    "2",
+    "3",
     ("activity", "acoustic", "clean", FLOOR),
     Annotation,
     _glued(glue.aligned),
