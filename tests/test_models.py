@@ -98,6 +98,7 @@ def test_infilling_in_padded_batches_is_the_same(load):
         load(Infilling, "infilling"),
         transcript("It rained. We all stayed at home. Then it cleared."),
     )
+    actor.batches.size = 1
     alone = [one.infilling for one in actor(text)]
     actor.batches.size = 8
     assert [one.infilling for one in actor(text)] == pytest.approx(alone, abs=1e-3)

@@ -20,7 +20,7 @@ class Infilling:
         from speechmarkers.actors.cpu_kernels import CentredInt8, replace_linears
 
         self.hardware = hardware
-        self.batches = Batches(32 if hardware.device == "cuda" else 1)
+        self.batches = Batches(32 if hardware.device == "cuda" else 4)
         self.tokenizer = load_tokenizer(model)
         self.network = hardware.load(model, "AutoModelForSeq2SeqLM", hardware.half)
         if hardware.int8 and not hardware.bfloat16:
