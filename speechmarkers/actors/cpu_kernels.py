@@ -81,7 +81,9 @@ def speed_up(network: Any, hardware: Hardware) -> Any:
     if network.config.model_type not in ("wav2vec2", "whisper"):
         return network
     encoder = getattr(network.base_model, "encoder", network)
-    replace_linears(encoder, _Packed if hardware.bfloat16 else CentredInt8, hardware.threads)
+    # In int8 a CTC model would gain a tenth, and the pronunciation scores would move with its letters.
+    if hardware.bfloat16 or network.config.model_type == "whisper":
+        replace_linears(encoder, _Packed if hardware.bfloat16 else CentredInt8, hardware.threads)
     for module in list(encoder.modules()):
         # wav2vec2 would work out its weight normalisation again for every window.
         if torch.nn.utils.parametrize.is_parametrized(module, "weight"):

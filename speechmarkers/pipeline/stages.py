@@ -126,7 +126,7 @@ VOICEPRINTS = Stage(
 )
 ACOUSTIC = Stage(
     "acoustic",
-    "2",
+    "1",
     (AUDIO, "activity"),
     Emissions,
     lambda context: Acoustic(context.models["acoustic"], context.hardware, context.config.spoken),
@@ -149,7 +149,7 @@ TURNS = Stage(
 READ_TURNS = replace(TURNS, name="read", inputs=("turns_file",), load=_glued(glue.turns), stands_for="turns")
 CLEAN = Stage(
     "clean",
-    "2",
+    "1",
     (AUDIO, "activity", "acoustic", FLOOR),
     list[Passage],
     lambda context: Clean(Whisper(context.models["clean"], context.hardware), context.config.spoken),
@@ -171,7 +171,7 @@ ALIGN = Stage(
 )
 WHISPER_ALONE = replace(
     CLEAN,
-    version="2 alone",
+    version="1 alone",
     inputs=(AUDIO, "activity"),
     output=Annotation,
     load=lambda context: WhisperAlone(
@@ -218,7 +218,7 @@ REWRITTEN = Stage(
 )
 CHECKED = replace(
     REWRITTEN,
-    version="2",
+    version="1",
     inputs=(AUDIO, "activity", "acoustic", "align", FLOOR),
     load=lambda context: Checker(
         _llm(context), Judge(context.models["clean"], context.hardware, context.config.spoken), context.config
