@@ -21,7 +21,7 @@ from benchmarks.running import COMMAND, peer_command, print_table, run_peer, tim
 from benchmarks.sets import HALTING, MEETINGS, WORK
 from benchmarks.signals import RATE
 from speechmarkers import analyze, transcribe
-from speechmarkers.actors import decoder, encoder, whisper
+from speechmarkers.actors import encoder, whisper
 from speechmarkers.pipeline.work import Worker
 
 READERS = ["7176a", "8230a", "8455a"]
@@ -69,14 +69,12 @@ def ours(job, files):
         watched(Worker, "load", parts, "loading"),
         watched(encoder.Encoder, "__call__", parts, "clean: encoder"),
         watched(whisper.Whisper, "decode", parts, "clean: decoder"),
-        patch.object(decoder.Decoding, "read", autospec=True, side_effect=decoder.Decoding.read) as read,
     ):
         started = time.perf_counter()
         run = job(files, folder, progress=False)
         seconds = time.perf_counter() - started - parts["loading"]
         texts = run.table("recordings").set_index("file").clean_text
     parts.update({name: tally.seconds for name, tally in run.stages.items()})
-    parts["passes of the decoder, for all windows"] = sum(len(call.args[1]) for call in read.call_args_list)
     return seconds, [" ".join(texts[[str(file)]]) for file in files], parts
 
 
