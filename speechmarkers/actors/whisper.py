@@ -158,8 +158,13 @@ def _tokenizer(model: Model) -> Any:
     """transformers takes a second to add Whisper's 1,600 marks to a file that has them already."""
     from tokenizers import Tokenizer
 
-    file = Path(model.path(), "tokenizer.json")
-    return Tokenizer.from_file(str(file)) if file.exists() else load_tokenizer(model).backend_tokenizer
+    if not (file := Path(model.path(), "tokenizer.json")).exists():
+        return load_tokenizer(model).backend_tokenizer
+    tokenizer = Tokenizer.from_file(str(file))
+    # A fine-tuned model's file may keep these from its training.
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
 
 def _warped(fit: np.ndarray) -> np.ndarray:
