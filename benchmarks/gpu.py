@@ -73,6 +73,7 @@ def plain(folders, hardware):
         )
         for job in ("acoustic", "clean")
     )
+    words.tokenizer.pad_token_id = words.model.config.eos_token_id
     fixed = {"min_new_tokens": TOKENS, "max_new_tokens": TOKENS, "num_beams": 1}
 
     def run(files):

@@ -97,7 +97,7 @@ def _whisper(_, full_size):
     model = hf.WhisperForConditionalGeneration(config)
     # Strong position embeddings keep it from saying one word for ever.
     model.model.decoder.embed_positions.weight.data *= 50
-    model.generation_config = hf.GenerationConfig(suppress_tokens=[], begin_suppress_tokens=[end])
+    model.generation_config.update(suppress_tokens=[], begin_suppress_tokens=[end], _from_model_config=False)
     model.generation_config.lang_to_id = {
         f"<|{code}|>": vocabulary[f"<|{code}|>"] for code in _LANGUAGE_CODES
     }

@@ -106,6 +106,11 @@ def test_a_long_phrase_said_six_times_stands_six_times_though_a_word_is_misheard
     assert marked(found) == " ".join(["he hoped there would be stew"] * 6)
 
 
+def test_the_start_of_one_copy_too_many_does_not_join_the_last_word():
+    found = aligned("Hope to the, " * 6 + "hope", "pope their 0.4 " * 6)
+    assert [word.text for word in found.words].count("hope") == 6
+
+
 def test_a_loop_does_not_pass_for_the_speech_that_it_replaced():
     found = aligned("We went home" + " so far" * 30, "we went home and the children played in their garden")
     assert [word.text for word in found.words if word.kind is Kind.WORD] == ["we", "went", "home"]

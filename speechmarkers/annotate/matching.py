@@ -80,7 +80,7 @@ def _paired(clean: list[str], heard: list[Heard]) -> list[Pair]:
         unheard[[found.clean.start for found in pairs if not found.heard]] = True
         for start, end in runs(unheard):
             unheard[start:end] = end - start > 2 or end - start == len(clean)
-        pairs = pair(clean, texts, apart, (unheard & looped).tolist())
+        pairs = pair(clean, texts, apart, looped, set(np.flatnonzero(~unheard).tolist()))
     return [found for found in pairs if found.heard or not looped[found.clean.start]]
 
 

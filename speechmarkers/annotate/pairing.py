@@ -1,5 +1,6 @@
 """Pairs clean words with acoustic words by least edit distance."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,13 +23,19 @@ class Pair:
     likeness: float = 0.0
 
 
-def pair(clean: list[str], heard: list[str], apart: list[bool], strict: list[bool]) -> list[Pair]:
+def pair(
+    clean: list[str], heard: list[str], apart: list[bool], strict: list[bool], excused: Container[int] = ()
+) -> list[Pair]:
     """Every word of both sides, in order.
 
     `apart` marks the heard words that follow a silence, which are never joined to the one before.
-    `strict` marks the clean words that may only pair with something much like them.
+    `strict` marks the clean words that may only pair with something much like them. Those that are
+    `excused` may pair with anything, but not by joining a neighbour.
     """
-    costs = {shape: _costs(clean, heard, shape, apart, strict) for shape in _SHAPES}
+    alone = [picky and at not in excused for at, picky in enumerate(strict)]
+    costs = {
+        shape: _costs(clean, heard, shape, apart, strict if shape[0] > 1 else alone) for shape in _SHAPES
+    }
     skip_clean = [_GAP_LETTER * len(word) for word in clean]
     skip_heard = np.cumsum([0] + [_GAP_LETTER * len(word) for word in heard])
     size = (len(clean) + 1, len(heard) + 1)

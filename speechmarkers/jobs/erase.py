@@ -47,7 +47,7 @@ def erase(run: storage.Given, speaker: str, *, runner: Runner | None = None, pro
         stale = forget(folder.path, speaker, _rows(folder, {one.id for one in theirs}))
         _strike_out(index, person, theirs, amended, set(shelves), owners)
         result.notes += [
-            f"Erased {len(theirs)} recordings.",
+            f"Erased {len(theirs)} recording{'s' * (len(theirs) != 1)}.",
             *(f"Stale, until `rescore` refits it: {file}" for file in stale),
         ]
         report = bool(folder.files.stat(f"{folder.path}/report/index.html"))
