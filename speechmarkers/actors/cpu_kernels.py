@@ -73,7 +73,7 @@ class _FirstLayer(torch.nn.Module):
 
 
 def speed_up(network: Any, hardware: Hardware) -> Any:
-    """Takes a CTC model or Whisper's encoder. On a GPU, or in float32, it is left as it is."""
+    """Takes a CTC model or Whisper's encoder. Off x86, or with exact precision, it is left as it is."""
     if hardware.device != "cpu" or not (hardware.bfloat16 or hardware.int8):
         return network
     if hardware.bfloat16:

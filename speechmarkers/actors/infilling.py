@@ -17,7 +17,8 @@ _Gap = tuple[list[int], list[int]]
 
 class Infilling:
     def __init__(self, model: Model, hardware: Hardware) -> None:
-        from speechmarkers.actors.cpu_kernels import CentredInt8, replace_linears
+        from speechmarkers.actors.cpu_kernels import replace_linears
+        from speechmarkers.actors.int8 import CentredInt8
 
         self.hardware = hardware
         self.batches = Batches(32 if hardware.device == "cuda" else 4)

@@ -18,10 +18,8 @@ class Int8(torch.nn.Module):
         super().__init__()
         weight = _spread(linear.weight)
         scales = _largest(weight) / 127
-        levels, zeros = (
-            weight.div_(scales).round_().to(torch.int8),
-            torch.zeros(len(weight), dtype=torch.long),
-        )
+        levels = weight.div_(scales).round_().to(torch.int8)
+        zeros = torch.zeros(len(weight), dtype=torch.long)
         # FBGEMM's kernels want these deprecated tensors. oneDNN's don't, but take twice as long on few rows.
         warnings.filterwarnings("ignore", "torch.quantize_per_tensor, ")
         rounded = torch._make_per_channel_quantized_tensor(levels, scales[:, 0].double(), zeros, 0)
@@ -41,7 +39,7 @@ class Int8(torch.nn.Module):
 
 
 class CentredInt8(Int8):
-    """For whole windows of sound. Much of a frame is the same all through one, and that part stays exact."""
+    """For encoders. Much of each row is the same all through a sequence, and that part stays exact."""
 
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__(linear)
