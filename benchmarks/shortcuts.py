@@ -1,6 +1,8 @@
 """Whether speed moves the scores: low precision against float32, and packed windows against whole ones.
 
-python -m benchmarks.shortcuts [precision] [packing]
+python -m benchmarks.shortcuts [precision] [bfloat16] [packing]
+
+`precision` is of this CPU's own choice; `bfloat16` emulates a CPU that has it.
 """
 
 import sys
@@ -10,12 +12,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import signals, sources
+from benchmarks.emulation import bfloat16_cpu
 from benchmarks.running import print_table
 from benchmarks.sets import READERS, WORK
 from benchmarks.signals import RATE
 from speechmarkers import analyze
 from speechmarkers.actors import clean
 from speechmarkers.scores import SCORES
+
+FILES = [sources.LIBRISPEECH / "audio" / f"{reader}.flac" for reader in READERS["measure"]]
 
 
 def scores_of(name, files, **options):
@@ -29,10 +34,19 @@ def between_speakers():
 
 
 def precision():
+    print_shifts(between_speakers()[0])
+
+
+def bfloat16():
+    with bfloat16_cpu():
+        scores = scores_of("bfloat16", FILES, report=False)
+    print_shifts(scores)
+
+
+def print_shifts(scores):
     (config := WORK / "float32.toml").write_text('precision = "float32"')
-    files = [sources.LIBRISPEECH / "audio" / f"{reader}.flac" for reader in READERS["measure"]]
-    exact, (usual, spread) = scores_of("float32", files, config=config, report=False), between_speakers()
-    shifts = ((usual.loc[exact.index] - exact) / spread).dropna(axis=1, how="all")
+    exact = scores_of("float32", FILES, config=config, report=False)
+    shifts = ((scores.loc[exact.index] - exact) / between_speakers()[1]).dropna(axis=1, how="all")
     shares = pd.DataFrame({"mean size": shifts.abs().mean(), "mean": shifts.mean()})
     shares = shares.sort_values("mean size", ascending=False)
     shares.loc["median"] = shares.median()
@@ -71,6 +85,6 @@ def packing():
 
 
 if __name__ == "__main__":
-    for check in (precision, packing):
+    for check in (precision, bfloat16, packing):
         if check.__name__ in sys.argv[1:] or not sys.argv[1:]:
             check()

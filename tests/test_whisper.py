@@ -1,6 +1,7 @@
 """Our decoder against transformers' own, the searches on made-up models, and the shortcuts of a CPU."""
 
 import random
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import signals
+from benchmarks.emulation import bfloat16_cpu
 from benchmarks.signals import RATE
 from speechmarkers.actors import search
 from speechmarkers.actors.acoustic import Acoustic
@@ -103,6 +105,20 @@ def test_the_acoustic_models_fast_layers_give_its_own_letters():
     assert (found == wanted).float().mean() > 0.96 and (wanted > 0).sum() > 20
 
 
+@pytest.mark.skipif(not USUAL.int8, reason="needs an x86 CPU")
+def test_the_layers_for_bfloat16_keep_the_letters_and_the_likely_tokens(exact):
+    whisper, windows, encoded = exact
+    half, sound = replace(USUAL, bfloat16=True), torch.tensor(windows[1][None] / windows[1].std())
+    with bfloat16_cpu():
+        letters = Acoustic(find(MODELS.acoustic), half, ENGLISH).network(sound.bfloat16()).logits
+        fast = Whisper(find(MODELS.clean), half)
+        [[reading]] = fast.decode(fast.encode(windows[:1]), "en", 1)
+    wanted = Acoustic(find(MODELS.acoustic), EXACT, ENGLISH).network(sound).logits
+    assert letters.dtype is torch.bfloat16
+    assert (letters.float().softmax(-1) - wanted.softmax(-1)).abs().amax(-1).mean() < 0.02
+    assert reading.tokens == whisper.decode(encoded[:1], "en", 1)[0][0].tokens
+
+
 @pytest.fixture(scope="module")
 def exact():
     """Whisper in float32, and two windows of different lengths."""
@@ -133,7 +149,11 @@ def test_low_precision_and_thinned_filling_leave_the_likely_tokens_as_they_are(e
     thinned = fast.encode(windows)
     assert len(thinned[0].states) < len(thinned[1].states) < len(encoded[1].states) / 2
     readings = fast.decode(thinned, "en", 5)
-    assert readings[1] == fast.decode(thinned[1:], "en", 5)[0]
+    torch.set_num_threads(1)
+    try:
+        assert readings[1] == fast.decode(thinned[1:], "en", 5)[0]
+    finally:
+        torch.set_num_threads(USUAL.threads)
     tokens = [whisper.opening("en") + readings[1][0].tokens]
     found, wanted = (
         one.decoder.head(one.listen(states[1:]).read(tokens))[0, 3:].softmax(-1)

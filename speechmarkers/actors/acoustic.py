@@ -42,7 +42,7 @@ class Acoustic:
         self.hardware = hardware
         self.batches = Batches(32 if hardware.device == "cuda" else 1)
         tokenizer, adapter = load_letters(model, language)
-        network = hardware.load(model, "AutoModelForCTC", hardware.half)
+        network = hardware.load(model, "AutoModelForCTC", hardware.for_speech)
         if adapter:
             network.load_adapter(adapter, use_safetensors=True)
         self.network = speed_up(network.requires_grad_(False), hardware)
@@ -78,6 +78,10 @@ class Acoustic:
         samples = [window.samples for window in windows]
         values = self.features(samples, sampling_rate=RATE, return_tensors="np").input_values
         logits = self.network(self.hardware.tensor(values, self.network.dtype)).logits
+        if not logits.isfinite().all():
+            raise UsageError(
+                'the acoustic model\'s numbers overflow; try `precision = "float32"` in --config'
+            )
         return [
             np.log(rows @ self.merge + 1e-12)[window.rows].astype(np.float16)
             for window, rows in zip(windows, logits.float().softmax(-1).cpu().numpy(), strict=True)

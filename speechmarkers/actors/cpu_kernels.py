@@ -18,9 +18,7 @@ def _attention(
     _: Any, query: Any, key: Any, value: Any, mask: Any = None, *, scaling: float, **__: Any
 ) -> Any:
     """Plain products, which beat the fused kernel. The mask, if any, is one row for all."""
-    # Taking the mean key away leaves the softmax as it is, and keeps the scores small enough for bfloat16.
-    query, key = query * scaling, (key - key.mean(dim=2, keepdim=True)).transpose(2, 3)
-    heads = zip(query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1), strict=True)
+    heads = zip((query * scaling).flatten(0, 1), key.mT.flatten(0, 1), value.flatten(0, 1), strict=True)
     score = torch.mm if mask is None else partial(torch.addmm, mask.flatten())
     output = torch.stack([score(asks, keys).softmax(-1) @ values for asks, keys, values in heads])
     return output.unflatten(0, query.shape[:2]).transpose(1, 2), None
@@ -38,6 +36,18 @@ class _Packed(torch.nn.Module):
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         return torch.ops.mkldnn._linear_pointwise(states, self.packed, self.bias, "none", [], "")
+
+
+class _CentredKeys(torch.nn.Module):
+    """What all keys share leaves the softmax as it is. In wav2vec2's last layer it is 16 times the rest,
+    which bfloat16 would round away, so it is never made."""
+
+    def __init__(self, linear: Any) -> None:
+        super().__init__()
+        self.linear, linear.bias = linear, None
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return self.linear(states - states.mean(dim=1, keepdim=True))
 
 
 class _ChannelsLast(torch.nn.Module):
@@ -76,14 +86,17 @@ def speed_up(network: Any, hardware: Hardware) -> Any:
     """Takes a CTC model or Whisper's encoder. Off x86, or with exact precision, it is left as it is."""
     if hardware.device != "cpu" or not (hardware.bfloat16 or hardware.int8):
         return network
-    if hardware.bfloat16:
-        network.to(torch.bfloat16).config._attn_implementation = ATTENTION
     if network.config.model_type not in ("wav2vec2", "whisper"):
         return network
     encoder = getattr(network.base_model, "encoder", network)
+    if hardware.bfloat16:
+        network.to(torch.bfloat16).config._attn_implementation = ATTENTION
+        replace_linears(encoder, _Packed, hardware.threads)
+        for attention in [module for module in encoder.modules() if hasattr(module, "k_proj")]:
+            attention.k_proj = _CentredKeys(attention.k_proj)
     # In int8 a CTC model would gain a tenth, and the pronunciation scores would move with its letters.
-    if hardware.bfloat16 or network.config.model_type == "whisper":
-        replace_linears(encoder, _Packed if hardware.bfloat16 else CentredInt8, hardware.threads)
+    elif network.config.model_type == "whisper":
+        replace_linears(encoder, CentredInt8, hardware.threads)
     for module in list(encoder.modules()):
         # wav2vec2 would work out its weight normalisation again for every window.
         if torch.nn.utils.parametrize.is_parametrized(module, "weight"):

@@ -41,17 +41,19 @@ class Decoding:
         self.decoder, self.used = decoder, 0
         like = decoder.tokens
         self.log_weights = [
-            one.log_weights if one.log_weights is None else one.log_weights.to(like) for one in windows
+            like.new_zeros(1) if one.log_weights is None else one.log_weights.flatten().to(like)
+            for one in windows
         ]
         self.sound: list[Any]
         """For each layer, each window's keys and values."""
         if not decoder.together:
             self.sound = [
-                [layer.listen(one.states[None].to(like))[0] for one in windows] for layer in decoder.layers
+                [_laid_out(*layer.listen(one.states[None].to(like))[0]) for one in windows]
+                for layer in decoder.layers
             ]
         else:
             states = torch.stack([one.states for one in windows])
-            self.sound = [layer.listen(states) for layer in decoder.layers]
+            self.sound = [layer.listen(states).contiguous() for layer in decoder.layers]
         heads = decoder.layers[0].heads
         self.said = [
             like.new_empty(len(windows), 2, heads, 0, like.shape[1] // heads) for _ in decoder.layers
@@ -59,6 +61,7 @@ class Decoding:
         self.queries: list[torch.Tensor] = []
         """Of the last tokens read, what each layer asked of the sound."""
 
+    @torch.inference_mode()
     def read(self, tokens: Any, sees: Any = None) -> torch.Tensor:
         """The state after each token. `sees` marks for each the slots of the text that it ends, its own too;
         by default that is all before it."""
@@ -80,6 +83,7 @@ class Decoding:
             self.queries.append(query)
         return decoder.norm(states)
 
+    @torch.inference_mode()
     def drop(self, row: int) -> None:
         """The last window takes its place, so that only one is copied."""
 
@@ -93,7 +97,7 @@ class Decoding:
     def attention(self, heads: list[tuple[int, int]], frames: int) -> torch.Tensor:
         """For the first window: heads by the last tokens read by its first frames."""
         scores = torch.stack(
-            [self.queries[layer][0, head] @ self.sound[layer][0][0, head, :frames].T for layer, head in heads]
+            [self.queries[layer][0, head] @ self.sound[layer][0][0][head, :frames].T for layer, head in heads]
         )
         return (scores.float() / self.queries[0].shape[-1] ** 0.5).softmax(-1)
 
@@ -112,7 +116,7 @@ class _Layer:
         self.widen, self.narrow = quicken(layer.fc1), quicken(layer.fc2)
 
     def listen(self, encoded: torch.Tensor) -> torch.Tensor:
-        return self._split(self.sound_in(encoded), 2).contiguous()
+        return self._split(self.sound_in(encoded), 2)
 
     def __call__(
         self, states: torch.Tensor, said: torch.Tensor, mask: torch.Tensor, sound: Any, log_weights: list[Any]
@@ -125,8 +129,7 @@ class _Layer:
         )
         query = self._split(self.cross_in(self.norms[1](states)), 1)[:, 0]
         if isinstance(sound, list):
-            windows = zip(query.split(1), sound, log_weights, strict=True)
-            heard = torch.cat([attend(asks, pair[:1], pair[1:], weights) for asks, pair, weights in windows])
+            heard = torch.stack(list(map(_hear, query, sound, log_weights)))
         else:
             heard = attend(query, sound[:, 0], sound[:, 1])
         states = states + self.cross_out(heard.transpose(1, 2).flatten(2))
@@ -135,6 +138,17 @@ class _Layer:
     def _split(self, states: torch.Tensor, parts: int) -> torch.Tensor:
         """Windows by parts by heads by tokens by channels."""
         return states.unflatten(2, (parts, self.heads, -1)).permute(0, 2, 3, 1, 4)
+
+
+def _laid_out(keys: torch.Tensor, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """In the order in which a CPU's products read them fastest."""
+    return keys.mT.contiguous().mT, values.contiguous()
+
+
+def _hear(query: torch.Tensor, sound: tuple[torch.Tensor, ...], log_weights: torch.Tensor) -> torch.Tensor:
+    """On a CPU this beats the fused kernel, whose sums also change with the number of threads."""
+    keys, values = sound
+    return torch.baddbmm(log_weights, query, keys.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ values
 
 
 def _joined(*layers: torch.nn.Linear) -> torch.nn.Linear:

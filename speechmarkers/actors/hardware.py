@@ -31,6 +31,11 @@ class Hardware:
     def half(self) -> str:
         return "bfloat16" if self.bfloat16 else "float32"
 
+    @property
+    def for_speech(self) -> str:
+        """What a speech model is loaded in. On a GPU float16 is as fast as bfloat16, and rounds less."""
+        return "float16" if self.device == "cuda" and not self.exact else "float32"
+
     def load(self, model: Model, auto_class: str, dtype: str = "float32", **settings: Any) -> Any:
         """A transformers model, for inference."""
         import transformers

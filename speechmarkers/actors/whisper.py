@@ -35,12 +35,7 @@ class Whisper:
         from speechmarkers.actors.int8 import Int8
 
         self.hardware = hardware
-        on_gpu = hardware.device == "cuda"
-        network = hardware.load(
-            model,
-            "WhisperForConditionalGeneration",
-            "float16" if on_gpu and not hardware.exact else "float32",
-        )
+        network = hardware.load(model, "WhisperForConditionalGeneration", hardware.for_speech)
         self.encode = Encoder(
             network.model.encoder, WhisperFeatureExtractor.from_pretrained(model.path()), hardware
         )
@@ -54,7 +49,7 @@ class Whisper:
         ]
         self.tokenizer = _tokenizer(model)
         self.tokenizer_for = cache(self._tokenizer_for)
-        self.batch = 48 if on_gpu else 4
+        self.batch = 48 if hardware.device == "cuda" else 4
 
     def decode(
         self,
