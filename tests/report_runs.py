@@ -1,9 +1,11 @@
 """Synthetic runs with words and sound, and a browser to read their reports in."""
 
 import json
+import re
 import shutil
 import wave
 from contextlib import contextmanager
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ import pyarrow.parquet as pq
 from speechmarkers.learn.stored import digest
 from speechmarkers.pipeline.tables import COLUMNS
 from speechmarkers.records import RATE
-from tests.cohorts import write_run
+from tests.cohorts import MEAN, NAMES, cohort, write_run
 
 SPOKEN = [
     ("The", "word", "the", 0.5, 0.9, 0),
@@ -67,6 +69,27 @@ def spoken_run(folder, rows, *, words=None, pauses=None, missing=(), files=None,
         about["published"] = digest([file.read_bytes() for file in sorted(folder.glob("*.parquet"))])
     (folder / "run.json").write_text(json.dumps(about))
     return folder
+
+
+def html_of(run, id=None):
+    return (Path(run) / "report" / (f"recordings/{id}.html" if id else "index.html")).read_text("utf-8")
+
+
+def text_of(run, id=None, section=None):
+    html = re.sub(r"<(style|script)>.*?</\1>", "", html_of(run, id), flags=re.DOTALL)
+    if section:
+        html = re.search(rf'<section id="{section}">.*?</section>', html, re.DOTALL)[0]
+    html = re.sub(r"</?(a|b|code|span)\b[^>]*>", "", html)
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
+
+
+def typical(count=1, visits=1, **columns):
+    """People with every score at the healthy mean."""
+    return cohort({"control": count}, visits=visits).assign(**dict.fromkeys(NAMES[:-2], MEAN) | columns)
+
+
+def by_task(rows, *tasks):
+    return pd.concat([rows.assign(task=task) for task in tasks]).sort_index(kind="stable")
 
 
 def pitch(place):
