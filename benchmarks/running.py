@@ -12,6 +12,7 @@ from speechmarkers import analyze, download
 from speechmarkers.actors.hardware import load_tokenizer
 
 COMMAND = [sys.executable, "-m", "speechmarkers"]
+WAYS = ["command", "python", "ray"]
 
 
 def converted_whisper():
@@ -40,9 +41,23 @@ def peer_command(peer, files):
 def timed(command):
     """A process's seconds and its peak memory in GB, without that of processes that it leaves running."""
     with tempfile.NamedTemporaryFile("r") as figures:
-        subprocess.run(["time", "-o", figures.name, "-f", "%e %M", *command], capture_output=True, check=True)
+        done = subprocess.run(["time", "-o", figures.name, "-f", "%e %M", *command], capture_output=True)
+        if done.returncode:
+            raise RuntimeError(done.stderr.decode())
         seconds, kilobytes = figures.read().split()
     return [seconds, f"{int(kilobytes) * 1024 / 1e9:.2f}"]
+
+
+def call(way, job, given, **options):
+    """The process that does a job: by the `command`, from `python`, or by the command on `ray`."""
+    if way == "python":
+        given, options = json.loads(json.dumps([given, options], default=str))
+        return [sys.executable, "-c", f"import speechmarkers; speechmarkers.{job}({given!r}, **{options!r})"]
+    flags = [
+        f"--{'with' if name == 'methods' else name.replace('_', '-')}" + f"={value}" * (value is not True)
+        for name, value in (options | {"runner": "ray"} if way == "ray" else options).items()
+    ]
+    return [*COMMAND, job, *(given if isinstance(given, list) else [given]), *flags]
 
 
 def run_peer(peer, files):

@@ -1,4 +1,4 @@
-"""All of `analyze` from a cold process, on small and large inputs, by the command, from Python and on Ray.
+"""`analyze`, and what then works on its run, from cold processes: by the command, from Python and on Ray.
 
     python -m benchmarks.sizes [INPUT:WAY ...]
 
@@ -10,24 +10,12 @@ import sys
 from itertools import cycle
 
 import numpy as np
+import pandas as pd
 
 from benchmarks import signals, sources, speed
-from benchmarks.running import COMMAND, print_table, timed
+from benchmarks.running import WAYS, call, print_table, timed
 from benchmarks.sets import WORK
 from benchmarks.signals import RATE
-
-WAYS = {
-    "command": lambda given, run: [*COMMAND, "analyze", *given, "--out", run],
-    "python": lambda given, run: [
-        *(
-            sys.executable,
-            "-c",
-            "import sys, speechmarkers; speechmarkers.analyze(sys.argv[2:], sys.argv[1])",
-        ),
-        *(run, *given),
-    ],
-    "ray": lambda given, run: [*WAYS["command"](given, run), "--runner", "ray"],
-}
 
 
 def five_minutes():
@@ -53,21 +41,45 @@ def short_files():
     return [WORK / "speed" / "short"]
 
 
+def tenth_of_hour():
+    """The first of the hour's recordings, with the last of them cut so as to make a tenth."""
+    sounds = [signals.read(file) for file in sorted((sources.LIBRISPEECH / "audio").glob("*.flac"))]
+    starts = np.cumsum([0, *map(len, sounds)])
+    tenth = starts[-1] // 10
+    return [
+        signals.write(WORK / "speed" / "tenth" / f"{start}.flac", sound[: tenth - start])
+        for start, sound in zip(starts[starts < tenth], sounds, strict=False)
+    ]
+
+
 INPUTS = {
     "clip": lambda: [speed.clip()],
     "five-minutes": five_minutes,
     "short-files": short_files,
     "twelve-minutes": lambda: session(12),
     "two-hours": lambda: session(120),
-    "tenth-of-hour": lambda: sorted((sources.LIBRISPEECH / "audio").glob("*.flac"))[4::9],
+    "tenth-of-hour": tenth_of_hour,
     "hour": lambda: [sources.LIBRISPEECH / "manifest.tsv"],
 }
 
 
 def main(pairs):
+    (config := WORK / "longer-pauses.toml").parent.mkdir(exist_ok=True)
+    config.write_text("pause_seconds = 0.4")
     for name, way in pairs:
-        shutil.rmtree(run := WORK / "runs" / f"{name}-{way}", ignore_errors=True)
-        print_table(f"{name}, {way}", ["seconds", "peak GB"], [timed(WAYS[way](INPUTS[name](), run))])
+        run, copy = WORK / "runs" / f"{name}-{way}", WORK / "runs" / "copy"
+        for folder in (run, copy):
+            shutil.rmtree(folder, ignore_errors=True)
+        rows = [["analyze", *timed(call(way, "analyze", INPUTS[name](), out=run))]]
+        shutil.copytree(run, copy)
+        first = pd.read_parquet(run / "recordings.parquet").iloc[0]
+        later = {"rescore": {"config": config}, "export": {"format": "chat"}, "report": {"embed_audio": True}}
+        for job, options in (
+            later | {"erase": {"speaker": first.speaker if pd.notna(first.speaker) else first.id}}
+        ).items():
+            if way != "ray" or job == "rescore":
+                rows.append([job, *timed(call(way, job, copy, **options))])
+        print_table(f"{name}, {way}", ["", "seconds", "peak GB"], rows)
 
 
 if __name__ == "__main__":
