@@ -54,6 +54,15 @@ def test_pools_are_sized_from_the_cluster():
         plan([{"CPU": 2}], device="cuda")
 
 
+def test_a_small_node_gets_two_actors_only_with_the_work_and_the_memory_for_them():
+    def clean(gigabytes, **settings):
+        [[pool]] = plan([{"CPU": 2, "memory": gigabytes * 1e9}], phase=-2, **settings)
+        return pool.actors, pool.threads
+
+    assert clean(8) == clean(24, preset="paper") == (2, 1)
+    assert clean(5) == clean(8, preset="paper") == clean(8, work=3) == (1, 2)
+
+
 @given(
     st.lists(
         st.fixed_dictionaries({"CPU": st.integers(1, 64), "GPU": st.integers(0, 8)}), min_size=1, max_size=4

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from speechmarkers.config import Config, PoolSettings
+from speechmarkers.config import PRESETS, Config, PoolSettings
 from speechmarkers.errors import UsageError
 from speechmarkers.pipeline.stages import AUDIO, Stage
 
 Node = dict[str, float]
 _THREADS = 4
 """A model gains little from more, so a large machine gets more actors instead."""
+_SMALL_BYTES, _OTHER_BYTES = 3e9, 10e9
+"""The memory to allow an actor with the `small` preset's models, and with any others."""
+_AMPLE = 4
+"""Steps for each actor, from which they finish at about the same time."""
 TASK_CPUS = 0.01
 """What a worker with no model reserves. Their number is bounded by the cores, not by this."""
 _CPU_ONLY = ("vectors", "ngram")
@@ -24,6 +28,14 @@ class Cluster:
     @property
     def cores(self) -> int:
         return max(int(sum(node.get("CPU", 0) for node in self.nodes)), 1)
+
+    @property
+    def with_cores(self) -> list[Node]:
+        if not (nodes := [node for node in self.largest if node.get("CPU", 0) >= 1]):
+            raise UsageError(
+                "no node of the Ray cluster has a CPU for workers; start one with --num-cpus 2 or more"
+            )
+        return nodes
 
 
 @dataclass(frozen=True)
@@ -85,18 +97,11 @@ def share_out(group: list[Stage], pools: list[Pool]) -> list[tuple[tuple[str, ..
 def _sized(names: tuple[str, ...], share: float, work: int, cluster: Cluster, config: Config) -> Pool:
     wanted = next((one for name, one in config.pools.items() if name == names[0]), PoolSettings())
     gpus = share if wanted.gpus is None or not share else wanted.gpus
-    fitting = [
-        node for node in cluster.largest if (node.get("GPU", 0) >= gpus if gpus else node.get("CPU", 0) >= 1)
-    ]
-    if not fitting:
-        raise UsageError(
-            "no node of the Ray cluster has a CPU for workers; start one with --num-cpus 2 or more"
-        )
+    fitting = [node for node in cluster.largest if node.get("GPU", 0) >= gpus] if gpus else cluster.with_cores
     if gpus:
         threads = max(min(_THREADS, *(int(node.get("CPU", 0) * gpus / node["GPU"]) for node in fitting)), 1)
     else:
-        cores = int(min(node["CPU"] for node in fitting))
-        threads = cores // max(cores // _THREADS, 1)
+        threads = _threads_on_cores(names, work, fitting, config)
     threads = min(
         wanted.threads or config.threads or threads, max(int(max(node.get("CPU", 0) for node in fitting)), 1)
     )
@@ -110,6 +115,22 @@ def _sized(names: tuple[str, ...], share: float, work: int, cluster: Cluster, co
     beside = round(1 / share) if gpus and wanted.gpus is None else 1
     most = max(min(work, room(cluster.largest), wanted.actors or room(cluster.largest) // beside), 1)
     return Pool(names, max(min(most, wanted.actors or room(cluster.nodes) // beside), 1), most, threads, gpus)
+
+
+def _threads_on_cores(names: tuple[str, ...], work: int, nodes: list[Node], config: Config) -> int:
+    """A small node gets two actors, given the work and the memory. Ray's own processes keep interrupting,
+    and the threads of one model all wait for the one that was interrupted."""
+    cores = int(min(node["CPU"] for node in nodes))
+    if cores >= 2 * _THREADS:
+        return cores // (cores // _THREADS)
+    small = all(getattr(config.models, name) == getattr(PRESETS["small", "en"], name) for name in names)
+    half = max(cores // 2, 1)
+    actors = [node["CPU"] // half for node in nodes]
+    room = all(
+        count * (_SMALL_BYTES if small else _OTHER_BYTES) <= node.get("memory", 0)
+        for count, node in zip(actors, nodes, strict=True)
+    )
+    return half if room and work >= _AMPLE * sum(actors) and "corrector" not in names else cores
 
 
 def _fit(pools: list[Pool], nodes: list[Node]) -> bool:

@@ -127,17 +127,14 @@ def _train(training: Callable[[Report, int], None], threads: int, steps: Any) ->
 
 def _room(config: Config, heavy: bool) -> tuple[int, int, int]:
     """How many actors fit, and each one's threads and GPUs."""
-    nodes = cluster().largest
+    nodes = (found := cluster()).largest
     if heavy and config.device != "cpu" and (gpus := sum(int(node.get("GPU", 0)) for node in nodes)):
         return (
             gpus,
             max(min(int(node.get("CPU", 0) / node["GPU"]) for node in nodes if node.get("GPU")), 1),
             1,
         )
-    if not (cores := [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]):
-        raise UsageError(
-            "no node of the Ray cluster has a CPU for workers; start one with --num-cpus 2 or more"
-        )
+    cores = [int(node["CPU"]) for node in found.with_cores]
     threads = min(config.threads or (min(cores) if heavy else 1), max(cores))
     return sum(count // threads for count in cores), threads, 0
 
