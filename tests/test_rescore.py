@@ -15,6 +15,7 @@ from openpyxl import load_workbook
 import speechmarkers
 from speechmarkers import StorageDown, UsageError, storage
 from speechmarkers.actors.batching import Batches
+from speechmarkers.pipeline.index import Index, encode
 from speechmarkers.scores import SCORES
 from tests.builders import assert_same_tables, noise
 
@@ -47,6 +48,15 @@ def test_with_nothing_changed_nothing_is_written(run):
     before = stamps(run)
     assert "Nothing had to be redone" in str(rescore(run))
     assert stamps(run) == before
+
+
+def test_an_index_is_the_same_bytes_however_its_sets_were_filled():
+    names = [str(number) for number in range(200)]
+    one, other = (
+        Index(held=set(order), erased=set(order), owners={"shelf": set(order)})
+        for order in (names, names[::-1])
+    )
+    assert encode(one) == encode(other)
 
 
 def test_only_new_and_replaced_recordings_are_redone(run, tmp_path):

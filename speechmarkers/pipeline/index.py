@@ -112,7 +112,10 @@ def tag(kind: str, name: str) -> str:
 
 def encode(index: Index) -> bytes:
     """Unlike msgspec's, this encoder can write a task without an end, and a file name that isn't UTF-8."""
-    return json.dumps({"format": FORMAT} | msgspec.to_builtins(index), separators=(",", ":")).encode()
+    # A set's order changes from one process to the next, and an unchanged index must not be written again.
+    owners = {shelf: sorted(tags) for shelf, tags in index.owners.items()}
+    sets = {"held": sorted(index.held), "erased": sorted(index.erased), "owners": owners}
+    return json.dumps({"format": FORMAT} | msgspec.to_builtins(index) | sets, separators=(",", ":")).encode()
 
 
 def decode(content: bytes, location: str) -> Index:
