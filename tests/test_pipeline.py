@@ -25,6 +25,7 @@ from speechmarkers.actors.hub import once
 from speechmarkers.actors.tagger import Tagger
 from speechmarkers.jobs.demo import SAMPLE
 from speechmarkers.pipeline import stages
+from speechmarkers.pipeline.result import Run
 from speechmarkers.pipeline.run_folder import open_run
 from speechmarkers.pipeline.work import Worker
 from speechmarkers.scores import SCORES
@@ -281,3 +282,11 @@ def test_the_embedded_ray_listens_on_and_contacts_loopback_only(study, finished,
     assert "127.0.0.1" in " ".join(addresses)
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert list(home.iterdir()) == []
+
+
+def test_a_common_warning_does_not_hide_a_rare_one_in_the_summary():
+    warnings = {f"p{number}": f"Short (words: {number})." for number in range(30)} | {"last": "Clipped."}
+    assert [line for line in str(Run("run", warnings=warnings)).splitlines() if "Take care" in line] == [
+        "Take care: p0, and 29 more like it: Short (words: 0).",
+        "Take care: last: Clipped.",
+    ]

@@ -9,6 +9,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from tqdm import tqdm
+
 from speechmarkers.pipeline.job import Job
 from speechmarkers.pipeline.ledger import TRIES, Ledger
 from speechmarkers.pipeline.pools import TASK_CPUS, Cluster, Pool, plan_pools, share_out
@@ -124,7 +126,7 @@ class RayRunner:
         for line in (str(pool) for pool in pools if str(pool) not in self.plan):
             self.plan.append(line)
             if self.show_plan:
-                print(f"Pool for {line}", file=sys.stderr)
+                tqdm.write(f"Pool for {line}", file=sys.stderr)
 
     def _dataset(
         self, group: list[Stage], pools: list[Pool], jobs: list[Job], context: Context, nodes: Cluster

@@ -1,5 +1,6 @@
 """What a call left in a run, as a program reads it and as a person does."""
 
+import re
 import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from speechmarkers.pipeline.tables import COLUMNS
 if TYPE_CHECKING:
     import pandas
 
-_LISTED = 10
+_LISTED, _ALIKE = 10, 3
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Run:
         for title, notes in (
             ("Skipped", self.skipped),
             ("Failed", self.failed),
-            ("Take care", self.warnings),
+            ("Take care", _without_the_alike(self.warnings)),
             ("Prediction changed", self.changed_predictions),
             ("Voice", voices),
         ):
@@ -94,6 +95,20 @@ class Run:
             for reason, names in by_reason.items()
             if names
         ] + [f"Stages that ran: {', '.join(self.stages) or 'none, since their work was stored'}."]
+
+
+def _without_the_alike(warnings: dict[str, str]) -> dict[str, str]:
+    """One stands for many that differ only in their numbers, so that they don't hide a rare one."""
+    kinds = defaultdict(list)
+    for name, warning in warnings.items():
+        kinds[re.sub(r"\d+", "", warning)].append(name)
+    shown = {}
+    for first, *rest in kinds.values():
+        if len(rest) < _ALIKE:
+            shown |= {name: warnings[name] for name in (first, *rest)}
+        else:
+            shown[f"{first}, and {len(rest)} more like it"] = warnings[first]
+    return shown
 
 
 def _some(count: int, noun: str) -> str:
