@@ -33,7 +33,7 @@ def main():
     report("librispeech_long", run, {row["id"]: row["text"] for row in manifest})
     parts = [row for row in manifest if row["speaker"] in ("1221", "1284")]
     sound = np.concatenate([signals.read(sources.LIBRISPEECH / row["file"]) for row in parts])
-    run = analyze(signals.write(WORK / "joined.flac", sound), WORK / "runs" / "joined")
+    run = analyze(signals.write(WORK / "joined.flac", sound), WORK / "runs" / "joined", participant="all")
     report("Joined", run, {"joined": " ".join(row["text"] for row in parts)})
 
 

@@ -73,10 +73,13 @@ def main(pairs):
         rows = [["analyze", *timed(call(way, "analyze", INPUTS[name](), out=run))]]
         shutil.copytree(run, copy)
         first = pd.read_parquet(run / "recordings.parquet").iloc[0]
-        later = {"rescore": {"config": config}, "export": {"format": "chat"}, "report": {"embed_audio": True}}
-        for job, options in (
-            later | {"erase": {"speaker": first.speaker if pd.notna(first.speaker) else first.id}}
-        ).items():
+        later = {
+            "rescore": {"config": config},
+            "export": {"format": "chat"},
+            "report": {"embed_audio": True},
+            "erase": {"speaker": first.speaker if pd.notna(first.speaker) else first.id.partition("#")[0]},
+        }
+        for job, options in later.items():
             if way != "ray" or job == "rescore":
                 rows.append([job, *timed(call(way, job, copy, **options))])
         print_table(f"{name}, {way}", ["", "seconds", "peak GB"], rows)
