@@ -102,7 +102,7 @@ def _without_the_alike(warnings: dict[str, str]) -> dict[str, str]:
     kinds = defaultdict(list)
     for name, warning in warnings.items():
         kinds[re.sub(r"\d+", "", warning)].append(name)
-    shown = {}
+    shown: dict[str, str] = {}
     for first, *rest in kinds.values():
         if len(rest) < _ALIKE:
             shown |= {name: warnings[name] for name in (first, *rest)}
