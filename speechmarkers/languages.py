@@ -5,6 +5,22 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Abbreviations:
+    """Each in lower case, with the words that it stands for. Some are in two tables: "St.", "Dr."."""
+
+    titles: dict[str, str]
+    """These stand before a name."""
+    endings: dict[str, str]
+    """These close a name or a list, and so often a sentence."""
+    links: dict[str, str]
+    """These never end a sentence."""
+    need_a_name: frozenset[str]
+    """Titles that mean something else where no name follows."""
+    name_prefixes: frozenset[str]
+    """Words that have a capital and yet come before a title: "Mount St. Helens"."""
+
+
+@dataclass(frozen=True)
 class Language:
     code: str
     iso: str
@@ -23,7 +39,9 @@ class Language:
     """Words that fluent speech says twice running: "had had", "when I saw it, it was"."""
     leading: frozenset[str]
     """Words that can't end an answer: a silence after one is a search for the next."""
-    abbreviations: dict[str, str]
+    function_words: frozenset[str]
+    """Common words that are never names: with a capital, one of them starts a sentence."""
+    abbreviations: Abbreviations
     symbols: dict[str, str]
     currencies: dict[str, tuple[str, str, str, str]]
     """Unit, units, hundredth, hundredths."""
@@ -53,16 +71,37 @@ ENGLISH = Language(
         "a an the my your his our their its of to for with at from into and or but because if than "
         "i he she we they is are was were has have had very".split()
     ),
-    abbreviations={
-        "mr": "mister",
-        "mrs": "missus",
-        "ms": "miz",
-        "dr": "doctor",
-        "st": "saint",
-        "prof": "professor",
-        "jr": "junior",
-        "vs": "versus",
-    },
+    function_words=frozenset(
+        "a an the this that these those my your his her our their its i you he she it we they there here "
+        "and but or so because if when while then now well yes yeah no not oh okay um uh what where who why "
+        "how which in on at to of for with from by after before about near is are was were do does did have "
+        "has had can could would should one some all every everyone everything nobody nothing just also "
+        "anyway actually maybe sometimes later please let thank".split()
+    ),
+    abbreviations=Abbreviations(
+        titles={
+            "mr": "mister",
+            "mrs": "missus",
+            "ms": "miz",
+            "dr": "doctor",
+            "st": "saint",
+            "mt": "mount",
+            "prof": "professor",
+        },
+        endings={
+            "st": "street",
+            "dr": "drive",
+            "rd": "road",
+            "ave": "avenue",
+            "blvd": "boulevard",
+            "jr": "junior",
+            "sr": "senior",
+            "etc": "et cetera",
+        },
+        links={"vs": "versus"},
+        need_a_name=frozenset({"ms", "st", "mt"}),
+        name_prefixes=frozenset("mount port fort lake north south east west".split()),
+    ),
     symbols={"%": "percent", "&": "and", "+": "plus", "=": "equals", "°": "degrees", "@": "at"},
     currencies={
         "$": ("dollar", "dollars", "cent", "cents"),
@@ -91,7 +130,17 @@ DUTCH = Language(
     leading=frozenset(
         "de het een mijn jouw onze hun van te met naar bij en of maar omdat als ik hij we heel".split()
     ),
-    abbreviations={"dhr": "de heer", "mevr": "mevrouw", "dr": "dokter", "st": "sint", "prof": "professor"},
+    function_words=frozenset(
+        "de het een dit dat deze die mijn onze hun ik jij je u hij zij ze wij we er daar hier en maar of dus "
+        "want omdat als toen dan nu nou ja nee niet eh ehm wat waar wie hoe in op aan met naar bij is".split()
+    ),
+    abbreviations=Abbreviations(
+        titles={"dhr": "de heer", "mevr": "mevrouw", "dr": "dokter", "st": "sint", "prof": "professor"},
+        endings={"enz": "enzovoort"},
+        links={"bijv": "bijvoorbeeld"},
+        need_a_name=frozenset({"st"}),
+        name_prefixes=frozenset(),
+    ),
     symbols={"%": "procent", "&": "en", "+": "plus", "=": "is", "°": "graden", "@": "apenstaartje"},
     currencies={
         "$": ("dollar", "dollar", "cent", "cent"),

@@ -5,10 +5,10 @@ import unicodedata
 
 from rapidfuzz import fuzz
 
+from speechmarkers.annotate.abbreviations import spell_abbreviations
 from speechmarkers.annotate.numbers import number_pattern, readings
 from speechmarkers.languages import Language
 
-_INITIALS = re.compile(r"\b(?:[^\W\d]\.){2,}")
 _WORD = re.compile(r"""["“‘(¿]*'?[^\W_]+(?:'[^\W_]+)*(?:[^\w\s]|\s+[^\w\s]+(?=\s|$))*""")
 
 
@@ -26,13 +26,9 @@ def written_words(text: str, language: Language, heard: str = "") -> list[str]:
         before, after = match.string[: match.start()][-1:], match.string[match.end() :][:1]
         return " " * before.isalnum() + spelt + " " * after.isalnum()
 
-    def expand(match: re.Match[str]) -> str:
-        return language.abbreviations[match[1].lower()].capitalize()
-
     text = unicodedata.normalize("NFC", text).replace("’", "'")
+    text = spell_abbreviations(text, language)
     text = number_pattern(language).sub(spell, text)
-    text = re.sub(rf"\b({'|'.join(language.abbreviations)})\b\.?", expand, text, flags=re.IGNORECASE)
-    text = _INITIALS.sub(lambda match: match[0].replace(".", " ").rstrip(), text)
     for symbol, name in language.symbols.items():
         text = re.sub(rf"{re.escape(symbol)}(\w?)", lambda m, name=name: f" {name} {m[1]}".rstrip(), text)  # type: ignore[misc]
     return [word for word in _WORD.findall(text) if plain(word)]
