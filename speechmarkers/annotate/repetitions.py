@@ -1,48 +1,87 @@
 """Words and phrases that are said again at once."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from rapidfuzz.distance import Levenshtein
 
-from speechmarkers.annotate.normalise import plain
 from speechmarkers.annotate.sentences import ends_sentence
 from speechmarkers.languages import Language
 from speechmarkers.records import Kind, Word
 
-LONGEST_REPETITION, _LONGEST_PHRASE = 4, 15
-"""A longer phrase said again is words, also where Whisper wrote it only once."""
-RECURRING = 5
-"""Said this many times running, a phrase is no stumble but what the speaker has to say: all words."""
+_SHORT_PHRASE, _LONGEST_PHRASE = 4, 15
+"""In words. A phrase that is not short is compared as a whole, since some word of it is often misheard."""
+_SAME_WORD = 0.6
+"""From this likeness of their letters on, two words may be the recognisers' spellings of one."""
 
 
 def mark_repetitions(words: list[Word], language: Language) -> list[Word]:
-    """Of a phrase said again at once, the last copy is the words and those before it the repetition."""
+    """Of a phrase said again within a sentence, the last copy is the words and the others are repetitions.
+
+    A phrase that recurs by itself ("tan tan tan") is what the speaker has to say, and every copy is words.
+    The number of copies plays no part, so that worse stuttering never scores as more fluent.
+    """
     result: list[Word] = []
-    while len(result) < len(words):
-        copies = _copies(words, len(result), language)
+    while (start := len(result)) < len(words):
+        copies = _copies(words, start, language)
         if len(copies) == 1:
             result += copies[0]
             continue
-        is_stumble = len(copies) < RECURRING and len(copies[0]) <= LONGEST_REPETITION
         # Whisper's spelling and punctuation go with the last copy, wherever the alignment had put them.
-        models = [
+        phrase = [
             next((word for word in reversed(column) if word.written), column[-1])
             for column in zip(*copies, strict=True)
         ]
-        for index, copy in enumerate(copies):
-            stays = index == len(copies) - 1 or not is_stumble
-            for word, model in zip(copy, models, strict=True):
-                written = model.written if stays and is_stumble else word.written or model.written
-                kind = model.kind if stays else Kind.REPETITION
-                result.append(
-                    replace(
-                        word,
-                        text=plain(written) if len(copy) > LONGEST_REPETITION else model.text,
-                        written=written,
-                        kind=kind,
-                    )
-                )
+        end = start + len(copies) * len(phrase)
+        before = (words[at] for at in range(start - 1, -1, -1) if words[at].written)
+        after = (words[at] for at in range(end, len(words)) if words[at].written)
+        if _is_stumble(phrase, next(before, None), after, language):
+            for copy in copies[:-1]:
+                result += [replace(word, kind=Kind.REPETITION) for word in _respelt(copy, phrase)]
+            result += _respelt(copies[-1], phrase)
+        else:
+            result += [word for copy in copies for word in _respelt(copy, phrase)]
     return result
+
+
+def _respelt(copy: list[Word], phrase: list[Word]) -> list[Word]:
+    """A copy with the phrase's spelling. In a long phrase, each word that Whisper wrote keeps its own."""
+    return [
+        replace(
+            word,
+            text=word.text if word.written and len(copy) > _SHORT_PHRASE else model.text,
+            written=word.written or model.written,
+            kind=model.kind,
+        )
+        for word, model in zip(copy, phrase, strict=True)
+    ]
+
+
+def _is_stumble(phrase: list[Word], previous: Word | None, after: Iterator[Word], language: Language) -> bool:
+    """Whether a repeated phrase is part of a sentence, by the written words before and after its copies."""
+    if any(ends_sentence(word, following) for word, following in pairwise(phrase)):
+        return False
+    last = phrase[-1]
+    for word in after:
+        if ends_sentence(last, word):
+            break
+        if _says_more(word, phrase, language):
+            return True
+        last = word
+    if len(phrase) > _SHORT_PHRASE:
+        return False
+    if phrase[-1].text in language.leading:
+        return True  # "And the, and the" is a sentence that was given up.
+    # The end of a sentence may be repeated too: "I went to the shop shop shop".
+    return previous is not None and previous.written[-1].isalnum() and _says_more(previous, phrase, language)
+
+
+def _says_more(word: Word, phrase: list[Word], language: Language) -> bool:
+    """False for an interjection, and for a word of the phrase in another spelling."""
+    if word.text in language.backchannels:
+        return False
+    return all(Levenshtein.normalized_similarity(word.text, own.text) < _SAME_WORD for own in phrase)
 
 
 def _copies(words: list[Word], at: int, language: Language) -> list[list[Word]]:
@@ -75,7 +114,7 @@ def _likeness(*phrases: list[Word]) -> float:
 def same(first: list[Word], second: list[Word]) -> bool:
     if len(first) != len(second):
         return False
-    if len(first) > LONGEST_REPETITION:
+    if len(first) > _SHORT_PHRASE:
         pairs = list(zip(first, second, strict=True))
         if all(word.written for word in first + second):
             return all(one.text == other.text for one, other in pairs)
@@ -84,7 +123,7 @@ def same(first: list[Word], second: list[Word]) -> bool:
         return in_step and _likeness(first, second) >= 0.8
     for one, other in zip(first, second, strict=True):
         # Only the acoustic model's spelling is in doubt.
-        needed = 1 if one.written and other.written else 0.6 if len(first) == 1 else 0.5
+        needed = 1 if one.written and other.written else _SAME_WORD if len(first) == 1 else 0.5
         spellings = {other.text} if needed == 1 else {other.text, other.heard.strip()}
         if all(Levenshtein.normalized_similarity(one.text, spelling) < needed for spelling in spellings):
             return False
