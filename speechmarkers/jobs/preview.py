@@ -1,13 +1,14 @@
-"""What `analyze` would do, from listings and headers alone."""
+"""What `analyze` would do, without running a model."""
 
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from speechmarkers import storage
 from speechmarkers.actors.hub import named, pinned, resolve
 from speechmarkers.config import Config
 from speechmarkers.corpora.ids import printable
 from speechmarkers.corpora.listing import Listing
-from speechmarkers.decoding import stated_seconds
+from speechmarkers.pipeline.foresight import Forecast, foresee
 from speechmarkers.pipeline.index import tag
 from speechmarkers.pipeline.progress import clock
 from speechmarkers.pipeline.result import Run
@@ -18,6 +19,9 @@ from speechmarkers.pipeline.stages import Context
 from speechmarkers.records import Recording
 from speechmarkers.storage import Files
 
+READ_WHOLE_MEGABYTES, READ_WHOLE_FILES = 100, 200
+"""Decoding finds damage that a header hides, but a whole corpus would take hours."""
+
 
 @dataclass
 class Preview(Run):
@@ -27,15 +31,19 @@ class Preview(Run):
     done: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        groups = (("Found", self.found), ("Skipped", self.skipped), ("Would fail", self.failed))
+        groups = (
+            ("Found", self.found),
+            ("Skipped", self.skipped),
+            ("Take care", self.warnings),
+            ("Would fail", self.failed),
+        )
         lines = [
             f"{title}: {printable(name)}: {note}" for title, notes in groups for name, note in notes.items()
         ]
         counts = f"{len(self.ok)} found, {len(self.done)} of them done; {len(self.skipped)} skipped; "
         counts += f"{len(self.failed)} would fail."
-        return "\n".join(
-            [*lines, counts, f"To do: {self.audio_seconds / 3600:.2f} hours of audio. Nothing was written."]
-        )
+        to_do = f"To do: {self.audio_seconds / 3600:.2f} hours of audio. Nothing was written."
+        return "\n".join([*lines, *self.notes, counts, to_do])
 
 
 def preview(listing: Listing, files: Files, out: storage.Given | None, config: Config) -> Preview:
@@ -44,27 +52,49 @@ def preview(listing: Listing, files: Files, out: storage.Given | None, config: C
         folder.load()
     recipe = _recipe(config, folder)
     result = Preview(folder.path, skipped=dict(listing.skipped))
-    recordings = [as_amended(one, folder.index) for one in listing.recordings]
-    lengths = storage.at_once(lambda one: stated_seconds(one.path) if one.path else 0, recordings)
-    for one, seconds in zip(recordings, lengths, strict=True):
-        absent = next((file for file in filter(None, (one.file, one.turns)) if not files.stat(file)), None)
+    recordings = []
+    for one in (as_amended(one, folder.index) for one in listing.recordings):
         if one.speaker and tag("speaker", one.speaker) in folder.index.erased:
             result.skipped[one.file] = "its speaker was erased from the run"
-        elif (
-            cause := one.problem or (absent and "no such file") or (not one.file and "the row names no file")
-        ):
-            result.failed[one.id] = f"{printable(absent or one.file)}: {cause}"
-        elif seconds is None:
-            result.failed[one.id] = (
-                f"{printable(one.file)}: not an audio or video file, or its header is damaged"
-            )
         else:
-            done = _is_done(one, folder, recipe)
-            result.ok.append(one.id)
-            result.done += [one.id] * done
-            result.audio_seconds += 0 if done else seconds
-            result.found[one.id] = ", ".join(_facts(one, seconds, done))
+            recordings.append(one)
+    done = {one.id for one in recordings if _is_done(one, folder, recipe)}
+    to_hear = [one for one in recordings if one.path and one.id not in done]
+    whole = _to_read_whole(to_hear, files)
+    forecasts = storage.at_once(lambda one: foresee(one, files, config, one.id in whole), recordings)
+    for one, forecast in zip(recordings, forecasts, strict=True):
+        _add(result, one, forecast, one.id in done)
+    if unread := sum(one.id not in whole and one.id not in result.failed for one in to_hear):
+        result.notes.append(f"Checked by their headers alone, so that later damage would not show: {unread}.")
     return result
+
+
+def _to_read_whole(recordings: list[Recording], files: Files) -> set[str]:
+    """The ids of the smallest local files, up to a total that keeps a dry run short."""
+    sizes = {
+        one.id: stat.size
+        for one in recordings
+        if not storage.on_s3(one.path) and (stat := files.stat(one.path))
+    }
+    smallest = sorted(sizes, key=sizes.__getitem__)[:READ_WHOLE_FILES]
+    totals = accumulate(sizes[name] for name in smallest)
+    return {
+        name for name, total in zip(smallest, totals, strict=True) if total <= READ_WHOLE_MEGABYTES * 2**20
+    }
+
+
+def _add(result: Preview, one: Recording, forecast: Forecast, done: bool) -> None:
+    if forecast.error:
+        result.failed[one.id] = forecast.error
+        return
+    result.ok.append(one.id)
+    result.found[one.id] = ", ".join(_facts(one, forecast.seconds, done))
+    if forecast.warnings:
+        result.warnings[one.id] = " ".join(forecast.warnings)
+    if done:
+        result.done.append(one.id)
+    else:
+        result.audio_seconds += forecast.seconds
 
 
 def _recipe(config: Config, folder: RunFolder) -> str:

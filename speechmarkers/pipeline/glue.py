@@ -15,7 +15,7 @@ from speechmarkers.annotate.transcript import build_transcript, follow_script, w
 from speechmarkers.config import Config
 from speechmarkers.corpora.turns import read_turns
 from speechmarkers.dialogue import Floor, Script
-from speechmarkers.errors import BadRecording
+from speechmarkers.pipeline.checks import is_timed, within_recording
 from speechmarkers.records import (
     Activity,
     Analysis,
@@ -42,14 +42,17 @@ def timed_turns(
     activities: list[Activity],
     emissions: list[Emissions],
 ) -> Script:
-    script, heard = turns(config, file, stem), []
-    if not any(utterance.time for utterance in script.utterances):
-        activity, letters = as_one(activities, emissions)
-        heard = Hearing(Sound(activity), letters).words
-    script = on_the_clock(script, heard, survey.seconds)
-    if heard == [] and not any(utterance.time for utterance in script.utterances):
-        raise BadRecording(f"{file} has no turn within the recording's {survey.seconds:.0f} s")
-    return script
+    script = turns(config, file, stem)
+    if not is_timed(script):
+        script = _timed_by_the_sound(script, survey, activities, emissions)
+    return within_recording(script, file, survey.seconds)
+
+
+def _timed_by_the_sound(
+    script: Script, survey: Survey, activities: list[Activity], emissions: list[Emissions]
+) -> Script:
+    activity, letters = as_one(activities, emissions)
+    return on_the_clock(script, Hearing(Sound(activity), letters).words, survey.seconds)
 
 
 def aligned(
