@@ -48,6 +48,8 @@ def test_another_copy_raises_repetitions_per_word_and_lowers_the_rate(start, siz
         ("Tan, " * 30 + "ten, " + "tan, " * 30 + "yeah.", (62, 0)),
         ("Well, " + "tan " * 9 + "tan. I went home.", (14, 0)),
         ("I want to go home. " + "Come back home. " * 6, (23, 0)),
+        ("tan " * 30 + "and " + "tan " * 30, (61, 0)),
+        ("Hope the, " * 6, (12, 0)),
         ("And the, " * 5 + "and the...", (2, 10)),
         ("Mary, " * 7 + "Mary left.", (2, 7)),
     ],

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
@@ -36,7 +36,7 @@ def mark_repetitions(words: list[Word], language: Language) -> list[Word]:
         end = start + len(copies) * len(phrase)
         before = (words[at] for at in range(start - 1, -1, -1) if words[at].written)
         after = (words[at] for at in range(end, len(words)) if words[at].written)
-        if _is_stumble(phrase, next(before, None), after, language):
+        if _is_stumble(phrase, before, after, language):
             for copy in copies[:-1]:
                 result += [replace(word, kind=Kind.REPETITION) for word in _respelt(copy, phrase)]
             result += _respelt(copies[-1], phrase)
@@ -58,30 +58,39 @@ def _respelt(copy: list[Word], phrase: list[Word]) -> list[Word]:
     ]
 
 
-def _is_stumble(phrase: list[Word], previous: Word | None, after: Iterator[Word], language: Language) -> bool:
-    """Whether a repeated phrase is part of a sentence, by the written words before and after its copies."""
+def _is_stumble(
+    phrase: list[Word], before: Iterator[Word], after: Iterator[Word], language: Language
+) -> bool:
+    """Whether a repeated phrase is part of a sentence. The written words around it come nearest first."""
     if any(ends_sentence(word, following) for word, following in pairwise(phrase)):
         return False
     last = phrase[-1]
-    for word in after:
-        if ends_sentence(last, word):
+    for word, beyond in pairwise(chain(after, [None])):
+        if word is None or ends_sentence(last, word):
             break
-        if _says_more(word, phrase, language):
+        if _says_more(word, beyond, phrase, language):
             return True
         last = word
     if len(phrase) > _SHORT_PHRASE:
         return False
-    if phrase[-1].text in language.leading:
+    if phrase[-1].text in language.leading and all(word.text in language.function_words for word in phrase):
         return True  # "And the, and the" is a sentence that was given up.
     # The end of a sentence may be repeated too: "I went to the shop shop shop".
-    return previous is not None and previous.written[-1].isalnum() and _says_more(previous, phrase, language)
-
-
-def _says_more(word: Word, phrase: list[Word], language: Language) -> bool:
-    """False for an interjection, and for a word of the phrase in another spelling."""
-    if word.text in language.backchannels:
+    previous = next(before, None)
+    if previous is None or not previous.written[-1].isalnum():
         return False
-    return all(Levenshtein.normalized_similarity(word.text, own.text) < _SAME_WORD for own in phrase)
+    return _says_more(previous, next(before, None), phrase, language)
+
+
+def _says_more(word: Word, beyond: Word | None, phrase: list[Word], language: Language) -> bool:
+    """False for an interjection, a misspelt copy, and a stray word beyond which the copies go on."""
+    if word.text in language.backchannels or _belongs(word, phrase):
+        return False
+    return len(phrase) > 1 or beyond is None or beyond.text != phrase[0].text
+
+
+def _belongs(word: Word, phrase: list[Word]) -> bool:
+    return any(word.text == own.text or _likeness([word], [own]) >= _SAME_WORD for own in phrase)
 
 
 def _copies(words: list[Word], at: int, language: Language) -> list[list[Word]]:
