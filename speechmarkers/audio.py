@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from speechmarkers.decoding import decode
+from speechmarkers.decoding import check_channel, decode
 from speechmarkers.errors import BadRecording
-from speechmarkers.records import FRAME, FRAMES_PER_SECOND, RATE, Span, Survey
+from speechmarkers.records import FRAME, FRAMES_PER_SECOND, Span, Survey
 
 SPAN = 300 * FRAMES_PER_SECOND
 SPEECH_POWER = 0.01
 """Loud vowels are brought to -20 dB of full scale."""
-_BLOCK = 10 * RATE
 
 
 def survey(path: str, channel: int | None = None) -> Survey:
@@ -29,8 +28,7 @@ def survey(path: str, channel: int | None = None) -> Survey:
     power, peak, covariance = np.hstack(powers), np.hstack(peaks), np.sum(products, axis=0)
     if not np.isfinite(covariance).all():
         raise BadRecording("damaged: some of its samples are not numbers")
-    if channel and channel > len(power):
-        raise BadRecording(f"channel {channel} was asked for, but it has only {len(power)}")
+    check_channel(channel, len(power))
     own = np.arange(1, len(power) + 1) == channel if channel else np.ones(len(power), bool)
     loudness = power[own].max(axis=0)
     loud = _loud(loudness)
@@ -87,14 +85,5 @@ def _mix(chosen: np.ndarray, power: np.ndarray, covariance: np.ndarray) -> list[
 
 def _blocks(path: str) -> Iterator[np.ndarray]:
     """Channels by samples, in whole frames."""
-    parts: list[np.ndarray] = []
-    size = 0
-    for part in decode(path):
-        parts.append(part)
-        size += part.shape[1]
-        if size >= _BLOCK:
-            block, rest = np.hsplit(np.hstack(parts), [size - size % FRAME])
-            yield block
-            parts, size = [rest], size % FRAME
-    if size:
-        yield np.pad(np.hstack(parts), ((0, 0), (0, -size % FRAME)))
+    for block in decode(path):
+        yield np.pad(block, ((0, 0), (0, -block.shape[1] % FRAME)))

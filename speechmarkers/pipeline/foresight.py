@@ -7,7 +7,7 @@ from speechmarkers import audio
 from speechmarkers.config import Config
 from speechmarkers.corpora.pairs import stem
 from speechmarkers.corpora.turns import read_turns
-from speechmarkers.decoding import stated_seconds
+from speechmarkers.decoding import check_header
 from speechmarkers.dialogue import EVERYONE, LONGEST, Script
 from speechmarkers.errors import BadRecording
 from speechmarkers.pipeline.casting import cast
@@ -49,7 +49,7 @@ def _length(recording: Recording, read_whole: bool) -> float | None:
     """None for a transcript that has no audio."""
     if not recording.path:
         return None
-    if not read_whole and (seconds := stated_seconds(recording.path)):
+    if not read_whole and (seconds := check_header(recording.path, recording.channel)):
         return seconds
     return audio.survey(recording.path, recording.channel).seconds
 
