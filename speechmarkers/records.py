@@ -153,6 +153,8 @@ class Word:
     phonemes: int = 0
     frequency: float = 0.0
     pos: str | None = None
+    own_bullet: bool = False
+    """Its times are a transcript's own, though those of other words in its sentence may be guesses."""
 
     @property
     def seconds(self) -> float:
@@ -190,6 +192,8 @@ class Annotation:
     languages: dict[str, float] = field(default_factory=dict)
     """Seconds of speech that are plainly in each other language."""
     timing: Timing = Timing.AUDIO
+    unsaid: int = 0
+    """Words of a person's text that were left out, since the recording has no speech for them."""
 
 
 @dataclass(frozen=True)
