@@ -4,22 +4,25 @@ import errno
 import io
 import os
 import posixpath
+import re
 import shutil
 import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
+from speechmarkers import privacy
 from speechmarkers.errors import StorageDown, UsageError
 
 S3 = "s3://"
-PARTIAL = ".partial"
+_PARTIAL = re.compile(r"\.[0-9a-f]{12}\.partial")
+"""The name under which `writing` keeps a file until it is whole."""
 _PART_BYTES = 16 * 2**20
 
 Item = TypeVar("Item")
@@ -104,24 +107,13 @@ def writing(location: str) -> Iterator[IO[bytes]]:
     if on_s3(location):
         with tempfile.TemporaryFile() as file:
             yield file
-
-            def upload(s3: Any) -> None:
-                file.seek(0)
-                remote = s3.open(location, "wb", block_size=_PART_BYTES)
-                try:
-                    shutil.copyfileobj(file, remote, _PART_BYTES)
-                    remote.close()
-                finally:
-                    # Left to itself it would put a half-written file in place when it is collected.
-                    remote.closed = True
-
-            _ask(location, upload)
+            _ask(location, lambda s3: _upload(s3, file, location))
         return
     target = Path(location)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{uuid.uuid4().hex[:12]}{PARTIAL}")
+    privacy.make_folder(target.parent)
+    partial = target.with_name(f".{uuid.uuid4().hex[:12]}.partial")
     try:
-        with partial.open("wb") as local:
+        with os.fdopen(privacy.create_stand_in(partial, target), "wb") as local:
             yield local
             local.flush()
             os.fsync(local.fileno())
@@ -130,12 +122,54 @@ def writing(location: str) -> Iterator[IO[bytes]]:
         error.filename = location if error.filename in (None, str(partial)) else error.filename
         raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _upload(s3: Any, file: IO[bytes], location: str) -> None:
+    file.seek(0)
+    remote = s3.open(location, "wb", block_size=_PART_BYTES)
+    try:
+        shutil.copyfileobj(file, remote, _PART_BYTES)
+        remote.close()
+    except BaseException:
+        # The parts of an unfinished upload stay on the server, where no listing shows them.
+        with suppress(Exception):
+            remote.discard()
+        raise
+    finally:
+        # Left to itself it would put a half-written file in place when it is collected.
+        remote.closed = True
+
+
+def remove_unfinished(folder: str, deep: bool = False) -> None:
+    """Removes what `writing` left when its process was killed. No other job may be writing there."""
+    if on_s3(folder):
+        return
+    for file in Path(folder).glob("**/.*.partial" if deep else ".*.partial"):
+        if _PARTIAL.fullmatch(file.name):
+            file.unlink(missing_ok=True)
+
+
+def abort_uploads(folder: str, ours: Callable[[str], bool]) -> None:
+    """On S3, the same for multipart uploads: those under the folder whose location is `ours`."""
+    if not on_s3(folder):
+        return
+    bucket, _, prefix = f"{folder}/".removeprefix(S3).partition("/")
+
+    def abort(s3: Any) -> None:
+        for upload in s3.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=prefix).get("Uploads", []):
+            if ours(f"{S3}{bucket}/{upload['Key']}"):
+                s3.call_s3(
+                    "abort_multipart_upload", Bucket=bucket, Key=upload["Key"], UploadId=upload["UploadId"]
+                )
+
+    _ask(folder, abort)
 
 
 def write(location: str, content: bytes | str) -> None:
     data = content.encode() if isinstance(content, str) else content
-    if on_s3(location):
+    if on_s3(location) and len(data) <= _PART_BYTES:
         _ask(location, lambda s3: s3.pipe_file(location, data))
     else:
         with writing(location) as file:
@@ -162,10 +196,24 @@ def remove_folder(folder: str) -> None:
         shutil.rmtree(folder)
 
 
-def listing(folder: str, deep: bool = False) -> dict[str, Stat]:
-    """The files in a folder, in order; none if it isn't there. Follows links, and skips hidden files."""
+def remove_empty_folders(folder: str, deleted: Iterable[str]) -> None:
+    """Removes the subfolders of `folder` that held nothing but the deleted files."""
+    if on_s3(folder):
+        return
+    for parent in {Path(file).parent for file in deleted}:
+        with suppress(OSError):
+            while Path(folder) in parent.parents:
+                parent.rmdir()
+                parent = parent.parent
+
+
+def listing(folder: str, deep: bool = False, unreadable: dict[str, str] | None = None) -> dict[str, Stat]:
+    """The files in a folder, in order; none if it isn't there. Follows links, and skips hidden files.
+
+    A subfolder that can't be read is an error, unless `unreadable` is given to collect them.
+    """
     if not on_s3(folder):
-        return dict(_scan(folder, deep, set())) if Path(folder).is_dir() else {}
+        return dict(_scan(folder, deep, set(), unreadable)) if Path(folder).is_dir() else {}
     try:
         found = _ask(
             folder, lambda s3: s3.find(folder, detail=True).values() if deep else s3.ls(folder, True)
@@ -186,7 +234,9 @@ def subfolders(folder: str) -> set[str]:
     return {S3 + name.rstrip("/") for name in _ask(folder, lambda s3: s3.ls(folder))}
 
 
-def _scan(folder: str, deep: bool, seen: set[Path]) -> Iterator[tuple[str, Stat]]:
+def _scan(
+    folder: str, deep: bool, seen: set[Path], unreadable: dict[str, str] | None
+) -> Iterator[tuple[str, Stat]]:
     seen.add(Path(folder).resolve())
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         location = posixpath.join(folder, entry.name)
@@ -196,7 +246,12 @@ def _scan(folder: str, deep: bool, seen: set[Path]) -> Iterator[tuple[str, Stat]
             state = entry.stat(follow_symlinks=entry.is_file())
             yield location, Stat(state.st_size, state.st_mtime_ns)
         elif deep and Path(location).resolve() not in seen:
-            yield from _scan(location, deep, seen)
+            try:
+                yield from list(_scan(location, deep, seen, unreadable))
+            except PermissionError as error:
+                if unreadable is None:
+                    raise
+                unreadable[location] = error.strerror or str(error)
 
 
 class Files:
@@ -205,9 +260,11 @@ class Files:
     def __init__(self) -> None:
         self._stats: dict[str, Stat] = {}
         self._folders: dict[str, list[str]] = {}
+        self.unreadable: dict[str, str] = {}
+        """By subfolder that `under` had to pass over, the cause."""
 
     def under(self, folder: str) -> list[str]:
-        self._stats |= (found := listing(folder, deep=True))
+        self._stats |= (found := listing(folder, deep=True, unreadable=self.unreadable))
         return list(found)
 
     def beside(self, location: str) -> list[str]:

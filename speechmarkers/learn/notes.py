@@ -7,7 +7,8 @@ import pandas as pd
 
 from speechmarkers import storage
 from speechmarkers.learn.stored import Stored, digest, load, save
-from speechmarkers.learn.study import Study, person_key
+from speechmarkers.learn.study import Study
+from speechmarkers.people import person_key
 
 
 class Note(Stored, kw_only=True, tag="note"):

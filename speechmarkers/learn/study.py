@@ -15,6 +15,7 @@ from speechmarkers.errors import UsageError
 from speechmarkers.finished import Finished
 from speechmarkers.learn.fingerprint import Fingerprint, fingerprint, transcript_kind
 from speechmarkers.learn.stored import digest
+from speechmarkers.people import person_key
 from speechmarkers.scores import SCORES
 from speechmarkers.scores.quality import CLIPPED, NO_SPEECH, NOISY_DB
 from speechmarkers.scores.registry import Category
@@ -117,12 +118,6 @@ class Study:
             column = f"sheet_{name}" if taken or f"sheet_{name}" in self.rows else name
             kept = self.rows[column].astype(object) if column in self.rows else None
             self.rows[column] = cells.astype(object).where(cells.notna(), kept).infer_objects()
-
-
-def person_key(speaker: str) -> str:
-    """`P01`, `p-01` and `P 1` are one person: a split would put the same voice on both sides of a fold."""
-    parts = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", speaker).casefold())
-    return "-".join(part.lstrip("0") or "0" for part in parts) or speaker
 
 
 def spelt(label: Any) -> str:

@@ -8,10 +8,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from speechmarkers import storage
+from speechmarkers import privacy, storage
 from speechmarkers.errors import StorageDown, UsageError
 
 
@@ -25,7 +26,7 @@ def held(run: str, store: str) -> Iterator[Callable[[], None]]:
         finally:
             lease.release()
         return
-    lock = FileLock(f"{store}/lock")
+    lock = FileLock(f"{store}/lock", mode=privacy.new_file_mode(Path(store)))
     try:
         lock.acquire(blocking=False)
     except Timeout:

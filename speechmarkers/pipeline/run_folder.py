@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from speechmarkers import storage
+from speechmarkers import privacy, storage
 from speechmarkers.errors import UsageError
 from speechmarkers.finished import Finished
 from speechmarkers.pipeline import index
@@ -92,16 +92,12 @@ def open_run(given: storage.Given, create: bool = False) -> Iterator[RunFolder]:
             )
     try:
         if not storage.on_s3(path):
-            Path(run.store).mkdir(parents=True, exist_ok=True)
+            privacy.make_folder(Path(run.store))
     except OSError as error:
         raise UsageError(f"{path}: the results can't be written here: {error.strerror}") from None
     with held(path, run.store) as run.check_lease:
         if not (run.load() or create):
             raise UsageError(f"{path}: no `analyze` has got far enough here; run it again")
-        if not storage.on_s3(path):
-            for leftover in [
-                *Path(path).glob(f".*{storage.PARTIAL}"),
-                *Path(run.store).rglob(f".*{storage.PARTIAL}"),
-            ]:
-                leftover.unlink(missing_ok=True)
+        storage.remove_unfinished(path)
+        storage.remove_unfinished(run.store, deep=True)
         yield run

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from speechmarkers import storage
 from speechmarkers.annotate.floor import floor_of
 from speechmarkers.corpora.chat_writer import PARTICIPANT
-from speechmarkers.corpora.ids import printable
 from speechmarkers.corpora.pairs import stem
 from speechmarkers.dialogue import Script
 from speechmarkers.errors import BadRecording
 from speechmarkers.pipeline.casting import cast
+from speechmarkers.pipeline.checks import check_times, unreadable
 from speechmarkers.pipeline.execute import Executor
 from speechmarkers.pipeline.index import Correction, Done, Speaker
 from speechmarkers.pipeline.job import Job
@@ -72,15 +72,20 @@ def find_source(recording: Recording, folder: RunFolder, may_be_gone: bool) -> S
     try:
         return Source(recording, digest(recording.file), digest(recording.turns) if recording.turns else None)
     except OSError as error:
-        whose = f"{printable(error.filename)}: " if error.filename not in (None, recording.file) else ""
-        return Source(recording, error=f"{whose}{error.strerror or error}")
+        return Source(recording, error=unreadable(recording, error))
 
 
 def hearing_job(source: Source, context: Context) -> Job:
     one = source.recording
     # Only an RTTM file may hold the turns of several recordings, which their names tell apart.
     name = stem(one.path) if (one.turns or "").lower().endswith(".rttm") else ""
-    given = {"path": one.path, "channel": one.channel, "turns_file": one.turns, "stem": name}
+    given = {
+        "path": one.path,
+        "channel": one.channel,
+        "turns_file": one.turns,
+        "stem": name,
+        "text": one.text,
+    }
     job = Job(Shelf(f"{context.store}/{source.digest}"))
     return job.extended(
         hearing_route(one, context.config), context, given, path=source.digest, turns_file=source.turns_digest
@@ -139,10 +144,8 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
     recording = source.recording
     turns = heard.name("turns") if "turns" in heard.route else None
     script = heard.shelf.get(turns, Script) if turns else Script([])
-    if heard.survey and (recording.participant_at or 0) > heard.survey.seconds:
-        raise BadRecording(
-            f"it ends before {recording.participant_at:g} s, where the participant was said to speak"
-        )
+    if heard.survey:
+        check_times(recording, heard.survey.seconds)
     voices: list[str | None] = [*cast(script, recording)] if turns else [None]
     if not recording.turns and len(script.speakers) < 2:
         voices = [None]

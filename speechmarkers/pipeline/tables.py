@@ -1,6 +1,5 @@
 """The columns of a run's tables, and the rows that an analysis gives."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -10,6 +9,7 @@ import pyarrow as pa
 
 from speechmarkers import storage
 from speechmarkers.corpora.ids import printable
+from speechmarkers.pipeline.checks import failure
 from speechmarkers.pipeline.index import Summary
 from speechmarkers.records import Analysis, Scores, Timing
 from speechmarkers.scores import SCORES
@@ -122,11 +122,7 @@ def _rows(entry: "Entry", result: Analysis | str) -> Iterator[tuple[str, Row]]:
         "chosen": not speaker or speaker.chosen,
     }
     if isinstance(result, str):
-        cause = result.removeprefix(f"{posixpath.basename(recording.file)}: ")
-        yield (
-            "recordings",
-            {**about, "status": "failed", "error": f"{about['file']}: {cause}".removeprefix(": ")},
-        )
+        yield "recordings", {**about, "status": "failed", "error": failure(recording, result)}
         return
     heard = "".join(token.heard for sentence in result.sentences for token in sentence.tokens)
     text = " ".join(sentence.text for sentence in result.sentences if sentence.words)
