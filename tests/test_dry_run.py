@@ -50,7 +50,7 @@ def study(folder, rows):
     return folder / "sheet.csv"
 
 
-@pytest.mark.parametrize("megabytes", [100])
+@pytest.mark.parametrize("megabytes", [100, 0])
 def test_each_failure_is_predicted_with_its_cause(tmp_path, stand_ins, monkeypatch, megabytes):
     monkeypatch.setattr(preview, "READ_WHOLE_MEGABYTES", megabytes)
     sheet = study(tmp_path, FAULTS | {"good": {"turns": "good.rttm"}})

@@ -10,9 +10,9 @@ from speechmarkers.corpora.chat import is_chat
 from speechmarkers.corpora.europarl import read_europarl
 from speechmarkers.corpora.grid import SHEET_SUFFIXES
 from speechmarkers.corpora.ids import with_ids
-from speechmarkers.corpora.pairs import is_media, stem, with_media
+from speechmarkers.corpora.pairs import is_media, with_media
 from speechmarkers.corpora.sheet import read_sheet
-from speechmarkers.corpora.turns import TURNS_SUFFIXES
+from speechmarkers.corpora.turns_option import with_turns
 from speechmarkers.errors import UsageError
 from speechmarkers.records import Recording
 from speechmarkers.storage import Files
@@ -146,11 +146,8 @@ class _Finder:
 
 
 def _with_options(recordings: list[Recording], call: Call, files: Files) -> list[Recording]:
-    turns = _turns_files(call.turns, files, len(recordings)) if call.turns else {}
     found = []
-    for one in recordings:
-        if call.turns and not one.turns:
-            one = replace(one, turns=turns.get(stem(one.path).casefold()) or turns.get(""))
+    for one in with_turns(recordings, call.turns, files) if call.turns else recordings:
         if call.human and not (one.turns or one.text) and one.path:
             name = f"{posixpath.splitext(one.path)[0]}.cha"
             one = replace(one, turns=name if files.stat(name) else None)
@@ -162,21 +159,3 @@ def _with_options(recordings: list[Recording], call: Call, files: Files) -> list
             replace(one, human=one.human or call.human, text=None if is_chat(one.turns) else one.text)
         )
     return found
-
-
-def _turns_files(location: str, files: Files, count: int) -> dict[str, str]:
-    """By the recording's stem; under the empty stem, the one for all."""
-    if not files.stat(location):
-        if not (found := [path for path in files.under(location) if path.lower().endswith(TURNS_SUFFIXES)]):
-            raise UsageError(f"{location}: no such file, or no RTTM, TextGrid or CHAT file in this folder")
-        by_stem = {stem(path).casefold(): path for path in found}
-        if twice := next((path for path in found if by_stem[stem(path).casefold()] != path), None):
-            raise UsageError(f"{twice}: another turns file has the same name; a sheet can say which is whose")
-        return by_stem
-    if not location.lower().endswith(TURNS_SUFFIXES):
-        raise UsageError(f"{location}: a turns file ends in .rttm, .TextGrid or .cha")
-    if count > 1 and not location.lower().endswith(".rttm"):
-        raise UsageError(
-            f"{location}: it is for one recording, and {count} are named; name a folder of turns files"
-        )
-    return {"": location}

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from speechmarkers.corpora.grid import read_grid
-from speechmarkers.corpora.turns import TURNS_SUFFIXES
+from speechmarkers.corpora.turns import TURNS_ENDINGS, TURNS_SUFFIXES
 from speechmarkers.errors import UsageError
 from speechmarkers.records import Label, Recording, Task
 from speechmarkers.storage import Files, locate
@@ -104,7 +104,7 @@ def _file(sheet: str, typed: str, files: Files) -> str:
 
 def _turns(place: str, file: str) -> str | None:
     if file and not file.lower().endswith(TURNS_SUFFIXES):
-        raise UsageError(f"{place}: a `turns` file ends in .rttm, .TextGrid or .cha")
+        raise UsageError(f"{place}: a `turns` file ends in {TURNS_ENDINGS}")
     return file or None
 
 

@@ -1,23 +1,24 @@
-"""Who speaks when, from a file: RTTM, Praat's TextGrid or CHAT."""
+"""Who speaks when, from a file: RTTM, Praat's TextGrid, captions or CHAT."""
 
-import math
+import codecs
+import io
+import os
 import posixpath
-import re
-import tempfile
-from pathlib import Path
+from dataclasses import replace
 
 from speechmarkers import storage
-from speechmarkers.corpora.chat import is_chat, read_chat, read_chat_text
+from speechmarkers.corpora.captions import read_captions
+from speechmarkers.corpora.chat import MAX_MEGABYTES, is_chat, read_chat, read_chat_text
+from speechmarkers.corpora.roles import is_interviewer, participant_among
+from speechmarkers.corpora.rttm import read_rttm
+from speechmarkers.corpora.textgrid import read_textgrid
 from speechmarkers.dialogue import Script, Utterance
 from speechmarkers.errors import BadRecording
 from speechmarkers.languages import Language
-from speechmarkers.records import Interval
 
-TURNS_SUFFIXES = (".rttm", ".textgrid", ".cha")
-_PARTICIPANT = {"par", "participant", "patient", "subject", "client", "pwa"}
-_INTERVIEWER = {"inv", "investigator", "interviewer", "clinician", "examiner", "therapist", "slp", "doctor"}
-_NO_SPEAKER = re.compile(r"words?|phones?|pauses|kinds|tasks?|notes?|comments?|.* - (words|phones)")
-_SILENCE = {"", "sil", "silent", "silence", "<sil>", "sp", "#"}
+CAPTION_SUFFIXES = (".vtt", ".srt")
+TURNS_SUFFIXES = (".rttm", ".textgrid", ".cha", *CAPTION_SUFFIXES)
+TURNS_ENDINGS = ".rttm, .TextGrid, .vtt, .srt or .cha"
 
 
 def read_turns(location: str, stem: str, language: Language) -> Script:
@@ -25,72 +26,40 @@ def read_turns(location: str, stem: str, language: Language) -> Script:
     try:
         if is_chat(location):
             return read_chat(read_chat_text(location), language)
-        utterances = _rttm(location, stem) if location.lower().endswith(".rttm") else _textgrid(location)
-        return _named(sorted(utterances, key=lambda utterance: utterance.time.start if utterance.time else 0))
+        text = turns_text(location)
+        if location.lower().endswith(".rttm"):
+            return script_of(read_rttm(text, stem))
+        if location.lower().endswith(CAPTION_SUFFIXES):
+            return script_of(read_captions(text))
+        return script_of(read_textgrid(text))
     except BadRecording as error:
         raise BadRecording(f"{posixpath.basename(location)}: {error}") from None
 
 
-def _named(utterances: list[Utterance]) -> Script:
-    if not (speakers := Script(utterances).speakers):
-        raise BadRecording("it marks no speech")
-    own = [name for name in speakers if name.lower() in _PARTICIPANT]
-    if not (others := [name for name in speakers if name.lower() not in _INTERVIEWER]):
-        raise BadRecording("it marks only the interviewer's turns; mark the participant's")
-    return Script(
-        utterances, participant=next((names[0] for names in (own, others) if len(names) == 1), None)
-    )
+def turns_text(location: str) -> str:
+    with storage.peek(location) as file:
+        if file.seek(0, os.SEEK_END) > MAX_MEGABYTES * 2**20:
+            raise BadRecording(f"larger than the limit of {MAX_MEGABYTES} MB for a turns file")
+    content = storage.read(location)
+    if content.startswith(b"ooBinaryFile"):
+        raise BadRecording('a binary TextGrid; in Praat, choose "Save as text file"')
+    # Praat saves as UTF-16 whatever is not ASCII.
+    encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)) else "utf-8-sig"
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), encoding).read()
+    except UnicodeDecodeError:
+        raise BadRecording("not UTF-8 text; save it as UTF-8") from None
 
 
-def _rttm(location: str, stem: str) -> list[Utterance]:
-    by_file: dict[str, list[Utterance]] = {}
-    for number, line in enumerate(read_chat_text(location).split("\n"), start=1):
-        if not (fields := line.split()) or fields[0].upper() != "SPEAKER":
-            continue
-        try:
-            # A file's name may hold spaces, so the fields are counted from the first <NA> or the usual place.
-            at = fields.index("<NA>") if "<NA>" in fields[5:] and fields.index("<NA>") >= 5 else 5
-            start, length = (float(field.replace(",", ".")) for field in fields[at - 2 : at])
-            if not (start >= 0 and 0 <= length < math.inf):
-                raise ValueError
-            utterance = Utterance(fields[at + 2], Interval(start, start + length))
-        except (ValueError, IndexError):
-            raise BadRecording(f"line {number} is not `SPEAKER file 1 start length <NA> <NA> name`") from None
-        by_file.setdefault(" ".join(fields[1 : at - 3]).casefold(), []).append(utterance)
-    if len(by_file) > 1 and stem.casefold() not in by_file:
-        raise BadRecording(f"it covers several recordings, and none named {stem}")
-    return by_file.get(stem.casefold()) or next(iter(by_file.values()), [])
-
-
-def _textgrid(location: str) -> list[Utterance]:
-    """A tier for each speaker, or one tier whose labels are the speakers."""
-    from praatio import textgrid
-    from praatio.utilities.errors import PraatioException
-
-    with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder, "turns")).write_bytes(storage.read(location).removeprefix(b"\xef\xbb\xbf"))
-        try:
-            grid = textgrid.openTextgrid(str(copy), False, "silence", "rename")
-        except (PraatioException, ValueError, IndexError, AttributeError, KeyError, TypeError):
-            raise BadRecording("not a TextGrid in Praat's text format") from None
-    tiers = {
-        tier.name.strip(): [entry for entry in tier.entries if entry.label.strip().lower() not in _SILENCE]
-        for tier in grid.tiers
-        if isinstance(tier, textgrid.IntervalTier)
-    }
-    tiers = {name: found for name, found in tiers.items() if not _NO_SPEAKER.fullmatch(name.lower())}
-    listing = [name for name in tiers if re.fullmatch("speakers?|turns?", name.lower())]
-    if (
-        not listing
-        and len(tiers) == 1
-        and (name := next(iter(tiers))).lower() not in _PARTICIPANT | _INTERVIEWER
-    ):
-        labels = {entry.label.strip().lower() for entry in tiers[name]}
-        listing = [name] if len(labels) <= 4 and all(len(label.split()) <= 2 for label in labels) else []
+def script_of(utterances: list[Utterance]) -> Script:
+    """In the order of time, with one spelling for each speaker, and the participant if the names tell."""
     spellings: dict[str, str] = {}
-    return [
-        Utterance(spellings.setdefault(speaker.lower(), speaker), Interval(entry.start, entry.end))
-        for name in listing[:1] or tiers
-        for entry in tiers[name]
-        for speaker in [entry.label.strip() if listing else name]
+    utterances = [
+        replace(one, speaker=spellings.setdefault(one.speaker.casefold(), one.speaker))
+        for one in sorted(utterances, key=lambda one: one.time.start if one.time else 0)
     ]
+    if not (speakers := list(spellings.values())):
+        raise BadRecording("it marks no speech")
+    if all(map(is_interviewer, speakers)):
+        raise BadRecording("it marks only the interviewer's turns; mark the participant's")
+    return Script(utterances, participant=participant_among(speakers))
