@@ -74,6 +74,18 @@ def test_a_missing_text_and_a_voice_with_no_turns_file_are_predicted(tmp_path):
     assert "no `text`" in speechmarkers.analyze(sheet, transcript="human", dry_run=True).failed["named"]
 
 
+def test_tasks_that_all_start_after_the_end_fail_and_some_get_a_warning(tmp_path, stand_ins):
+    noise(tmp_path / "a.wav")
+    (sheet := tmp_path / "sheet.csv").write_text(
+        "id,file,task,start,end\nall,a.wav,Cat,60,90\nsome,a.wav,Cat,0,9\nsome,a.wav,Flood,60,\n"
+    )
+    plan = speechmarkers.analyze(sheet, dry_run=True)
+    run = speechmarkers.analyze(sheet, tmp_path / "run", config=stand_ins, progress=False, report=False)
+    cause = f"{tmp_path}/a.wav: it ends before 60 s, where its first task was said to start"
+    assert plan.failed == run.failed == {"all": cause}
+    assert plan.warnings == {"some": "The task Flood starts after the recording's end."}
+
+
 def test_some_turns_past_the_end_get_a_warning(tmp_path):
     plan = speechmarkers.analyze(study(tmp_path, {"a": {"turns": "partly.rttm"}}), dry_run=True)
     assert plan.warnings == {"a": "Turns that start after the recording's end: 1 of 2."}

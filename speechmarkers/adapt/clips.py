@@ -14,6 +14,7 @@ from speechmarkers import audio, storage
 from speechmarkers.corpora.grid import SHEET_SUFFIXES
 from speechmarkers.corpora.ids import with_ids
 from speechmarkers.corpora.sheet import read_sheet
+from speechmarkers.corpora.typed import spoken_text
 from speechmarkers.errors import BadRecording, UsageError
 from speechmarkers.learn.options import Filters, filters_of
 from speechmarkers.records import RATE, Label, Recording
@@ -111,7 +112,8 @@ def _matches(sheet: str, cells: dict[str, str], filters: list[str]) -> bool:
 
 
 def _clip(sheet: str, row: Recording, cells: dict[str, str]) -> Clip:
-    if not (row.path and row.text):
+    text = spoken_text(_cell(row.text))
+    if not (row.path and text):
         raise UsageError(f"{sheet}: the clip {row.id!r} has no `{'text' if row.path else 'file'}`")
     if (split := cells.get("split", "").casefold()) not in _SPLITS:
         raise UsageError(f"{sheet}: the `split` of {row.id!r} is {split!r}, and not train, dev or test")
@@ -123,7 +125,7 @@ def _clip(sheet: str, row: Recording, cells: dict[str, str]) -> Clip:
         _cell(row.id),
         row.path,
         _cell(row.speaker),
-        " ".join(_cell(row.text).split()),
+        text,
         cells.get("group", ""),
         cells.get("prompt") or cells.get("prompt_id", ""),
         _SPLITS[split],

@@ -11,8 +11,10 @@ from speechmarkers.corpora.europarl import read_europarl
 from speechmarkers.corpora.grid import SHEET_SUFFIXES
 from speechmarkers.corpora.ids import with_ids
 from speechmarkers.corpora.pairs import is_media, with_media
+from speechmarkers.corpora.roles import participant_among
 from speechmarkers.corpora.sheet import read_sheet
 from speechmarkers.corpora.turns_option import with_turns
+from speechmarkers.corpora.typed import is_dialogue, speakers_of, spoken_text
 from speechmarkers.errors import UsageError
 from speechmarkers.records import Recording
 from speechmarkers.storage import Files
@@ -155,7 +157,17 @@ def _with_options(recordings: list[Recording], call: Call, files: Files) -> list
             one = replace(one, participant=call.participant, participant_at=call.participant_at)
         if call.human and not (one.text or is_chat(one.turns)):
             one = replace(one, problem=one.problem or "it has no CHAT file, and no `text` in the sheet")
-        found.append(
-            replace(one, human=one.human or call.human, text=None if is_chat(one.turns) else one.text)
-        )
+        found.append(replace(one, human=one.human or call.human, text=_text_to_place(one)))
     return found
+
+
+def _text_to_place(recording: Recording) -> str | None:
+    """A CHAT file goes before it. The interviewer's labelled lines are not on the participant's channel."""
+    text = recording.text
+    if not text or is_chat(recording.turns):
+        return None
+    if recording.channel and is_dialogue(text):
+        speakers = speakers_of(text)
+        own = recording.participant if recording.participant in speakers else participant_among(speakers)
+        return spoken_text(text, own) if own else text
+    return text

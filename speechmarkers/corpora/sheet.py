@@ -131,7 +131,7 @@ def _joined(place: str, earlier: Recording, row: Recording) -> Recording:
             raise UsageError(f"{place}: the file is listed again with another `{name}`")
         shared[name] = next(iter(values), None)
     first, second = (earlier, row) if not row.tasks or tasks[-1] in row.tasks else (row, earlier)
-    text = " ".join(dict.fromkeys(filter(None, [first.text, second.text]))) or None
+    text = "\n".join(dict.fromkeys(filter(None, [first.text, second.text]))) or None
     return replace(earlier, tasks=tuple(tasks), labels=labels, text=text, **shared)
 
 

@@ -7,14 +7,17 @@ import posixpath
 from dataclasses import replace
 
 from speechmarkers import storage
+from speechmarkers.annotate.normalise import plain, written_words
 from speechmarkers.corpora.captions import read_captions
 from speechmarkers.corpora.chat import MAX_MEGABYTES, is_chat, read_chat, read_chat_text
 from speechmarkers.corpora.roles import is_interviewer, participant_among
 from speechmarkers.corpora.rttm import read_rttm
 from speechmarkers.corpora.textgrid import read_textgrid
-from speechmarkers.dialogue import Script, Utterance
+from speechmarkers.corpora.typed import typed_lines
+from speechmarkers.dialogue import Script, Token, Utterance
 from speechmarkers.errors import BadRecording
 from speechmarkers.languages import Language
+from speechmarkers.records import Kind
 
 CAPTION_SUFFIXES = (".vtt", ".srt")
 TURNS_SUFFIXES = (".rttm", ".textgrid", ".cha", *CAPTION_SUFFIXES)
@@ -28,10 +31,10 @@ def read_turns(location: str, stem: str, language: Language) -> Script:
             return read_chat(read_chat_text(location), language)
         text = turns_text(location)
         if location.lower().endswith(".rttm"):
-            return script_of(read_rttm(text, stem))
+            return _script(read_rttm(text, stem))
         if location.lower().endswith(CAPTION_SUFFIXES):
-            return script_of(read_captions(text))
-        return script_of(read_textgrid(text))
+            return _script(read_captions(text))
+        return _script(read_textgrid(text))
     except BadRecording as error:
         raise BadRecording(f"{posixpath.basename(location)}: {error}") from None
 
@@ -51,7 +54,26 @@ def turns_text(location: str) -> str:
         raise BadRecording("not UTF-8 text; save it as UTF-8") from None
 
 
-def script_of(utterances: list[Utterance]) -> Script:
+def typed_script(text: str, language: Language) -> Script:
+    """The turns of a sheet's text, by its speakers' labels. They have no times yet."""
+    utterances = [
+        Utterance(
+            line.speaker, tokens=[_token(word, language) for word in written_words(line.text, language)]
+        )
+        for line in typed_lines(text)
+    ]
+    try:
+        return replace(_script(utterances), worded=True)
+    except BadRecording as error:
+        raise BadRecording(f"its `text`: {error}") from None
+
+
+def _token(written: str, language: Language) -> Token:
+    text = plain(written)
+    return Token(text, written, Kind.FILLER if language.filler.fullmatch(text) else Kind.WORD)
+
+
+def _script(utterances: list[Utterance]) -> Script:
     """In the order of time, with one spelling for each speaker, and the participant if the names tell."""
     spellings: dict[str, str] = {}
     utterances = [

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from speechmarkers import audio
 from speechmarkers.config import Config
 from speechmarkers.corpora.pairs import stem
-from speechmarkers.corpora.turns import read_turns
+from speechmarkers.corpora.turns import read_turns, typed_script
 from speechmarkers.decoding import check_header
 from speechmarkers.dialogue import EVERYONE, LONGEST, Script
 from speechmarkers.errors import BadRecording
 from speechmarkers.pipeline.casting import cast
 from speechmarkers.pipeline.checks import check_times, failure, is_timed, unreadable, within_recording
+from speechmarkers.pipeline.routes import text_gives_turns
 from speechmarkers.records import Recording
 from speechmarkers.storage import Files
 
@@ -64,6 +65,8 @@ def _check_against_length(recording: Recording, seconds: float | None, config: C
             warnings += _turns_past_the_end(script, seconds)
             placed = within_recording(script, recording.turns, seconds)
             script = placed if is_timed(script) else script
+    elif text_gives_turns(recording):
+        script = typed_script(recording.text or "", config.spoken)
     if seconds is not None:
         check_times(recording, seconds)
         late = [task.name for task in recording.tasks if task.start >= seconds]

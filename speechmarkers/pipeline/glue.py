@@ -13,7 +13,8 @@ from speechmarkers.annotate.sentences import stop_at_silences
 from speechmarkers.annotate.sound import Sound
 from speechmarkers.annotate.transcript import build_transcript, follow_script, with_words
 from speechmarkers.config import Config
-from speechmarkers.corpora.turns import read_turns
+from speechmarkers.corpora.turns import read_turns, typed_script
+from speechmarkers.corpora.typed import is_dialogue, speakers_of, spoken_text
 from speechmarkers.dialogue import Floor, Script
 from speechmarkers.pipeline.checks import is_timed, within_recording
 from speechmarkers.records import (
@@ -46,6 +47,12 @@ def timed_turns(
     if not is_timed(script):
         script = _timed_by_the_sound(script, survey, activities, emissions)
     return within_recording(script, file, survey.seconds)
+
+
+def typed_turns(
+    config: Config, text: str, survey: Survey, activities: list[Activity], emissions: list[Emissions]
+) -> Script:
+    return _timed_by_the_sound(typed_script(text, config.spoken), survey, activities, emissions)
 
 
 def _timed_by_the_sound(
@@ -81,9 +88,20 @@ def placed(
 
 
 def placed_text(
-    config: Config, text: str, activities: list[Activity], emissions: list[Emissions], floor: Floor | None
+    config: Config,
+    text: str,
+    voice: str | None,
+    activities: list[Activity],
+    emissions: list[Emissions],
+    floor: Floor | None,
 ) -> list[Annotation]:
-    return [place_text(text, *as_one(activities, emissions), floor, config.spoken, config.method == "paper")]
+    """Where the text's labels name the voice, only its lines are placed, and only on its own sound."""
+    activity, letters = as_one(activities, emissions)
+    labelled = is_dialogue(text) and voice in speakers_of(text)
+    if labelled:
+        activity, letters = restrict(activity, letters, floor)
+    spoken = spoken_text(text, voice if labelled else None)
+    return [place_text(spoken, activity, letters, floor, config.spoken, config.method == "paper")]
 
 
 def corrected(analysis: Analysis, spans: list[Corrected]) -> Analysis:

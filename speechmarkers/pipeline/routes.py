@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from speechmarkers.config import Config
+from speechmarkers.corpora.typed import is_dialogue
 from speechmarkers.dialogue import EVERYONE
 from speechmarkers.pipeline.stages import (
     ACOUSTIC,
@@ -21,6 +22,7 @@ from speechmarkers.pipeline.stages import (
     SURVEY,
     TRANSCRIPT,
     TURNS,
+    TYPED_TURNS,
     UNSCORED,
     VOICEPRINTS,
     VOICES,
@@ -37,7 +39,7 @@ def phases(config: Config) -> list[list[Stage]]:
     return [
         [SURVEY],
         [ACTIVITY, VOICEPRINTS, *_acoustic(config)],
-        [VOICES, TURNS, READ_TURNS],
+        [VOICES, TURNS, READ_TURNS, TYPED_TURNS],
         _recognisers(config),
         [*PLACERS, *_transcripts(config), *_readers(config), _scores(config)],
         *filter(None, [_correctors(config)]),
@@ -56,7 +58,17 @@ def hearing_route(recording: Recording, config: Config) -> list[Stage]:
         return [SURVEY, ACTIVITY, *_acoustic(config), TURNS]
     if recording.channel or recording.participant == EVERYONE or config.transcriber:
         return [SURVEY, ACTIVITY, *_acoustic(config)]
+    if text_gives_turns(recording):
+        return [SURVEY, ACTIVITY, *_acoustic(config), TYPED_TURNS]
     return [SURVEY, ACTIVITY, VOICEPRINTS, *_acoustic(config), VOICES]
+
+
+def text_gives_turns(recording: Recording) -> bool:
+    """Its speakers' labels do, unless the user points to a turns file, a channel or a voice in the sound."""
+    choice = recording.participant or ""
+    if recording.turns or recording.channel or choice == EVERYONE or choice.isdecimal():
+        return False
+    return is_dialogue(recording.text or "")
 
 
 def speaker_route(recording: Recording, corrected: bool, config: Config) -> list[Stage]:

@@ -139,7 +139,7 @@ ACOUSTIC = Stage(
 VOICES = Stage("voices", "1", ("voiceprints",), Script, lambda _: find_voices, cost=0.1, stands_for="turns")
 TURNS = Stage(
     "turns",
-    "1",
+    "2",
     ("turns_file", "stem", "survey", "activity", "acoustic"),
     Script,
     _glued(glue.timed_turns),
@@ -147,6 +147,13 @@ TURNS = Stage(
     settings=("language",),
 )
 READ_TURNS = replace(TURNS, name="read", inputs=("turns_file",), load=_glued(glue.turns), stands_for="turns")
+TYPED_TURNS = replace(
+    TURNS,
+    name="typed",
+    inputs=("text", "survey", "activity", "acoustic"),
+    load=_glued(glue.typed_turns),
+    stands_for="turns",
+)
 CLEAN = Stage(
     "clean",
     "1",
@@ -230,7 +237,7 @@ CORRECTED = Stage("corrected", "1", ("scores", "corrector"), Analysis, lambda _:
 PLACERS = [
     Stage(
         name,
-        "1",
+        "2",
         inputs,
         list[Annotation],
         _glued(function),
@@ -240,7 +247,7 @@ PLACERS = [
     )
     for name, inputs, function in (
         ("place", (SCRIPT, "voice", "keep", "activity", "acoustic"), glue.placed),
-        ("place_text", ("text", "activity", "acoustic", FLOOR), glue.placed_text),
+        ("place_text", ("text", "voice", "activity", "acoustic", FLOOR), glue.placed_text),
         ("as_written", (SCRIPT, "voice"), lambda _, script, voice: take_as_written(script, voice)),
     )
 ]
