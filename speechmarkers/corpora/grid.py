@@ -1,15 +1,13 @@
 """A CSV, TSV or xlsx file as rows of text under a header, whatever stands above it."""
 
 import csv
-import datetime
 import io
-import re
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from speechmarkers import storage
+from speechmarkers.corpora.xlsx import UNCALCULATED, Rows, Worksheet, worksheets
 from speechmarkers.errors import UsageError
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -20,8 +18,6 @@ _DIALECTS = (
     ("\t", csv.QUOTE_MINIMAL),
     ("\t", csv.QUOTE_NONE),
 )
-
-Rows = list[tuple[int, list[str]]]
 
 
 def read_grid(
@@ -35,10 +31,13 @@ def read_grid(
         raise UsageError(f"{path}: no such file")
     if stat.size > MAX_MEGABYTES * 2**20:
         raise UsageError(f"{path}: larger than the limit of {MAX_MEGABYTES} MB for a sheet")
-    for rows in _worksheets(path, worksheet) if path.lower().endswith(".xlsx") else _dialects(path, keys):
-        if (at := _header(rows, keys)) is not None:
-            header = [name if wanted(name) else "" for name in map(_column, rows[at][1])]
-            return _named(path, header, rows[at], rows[at + 1 :])
+    is_workbook = path.lower().endswith(".xlsx")
+    for sheet in worksheets(path, worksheet) if is_workbook else map(Worksheet, _dialects(path, keys)):
+        if (at := _header(sheet.rows, keys)) is not None:
+            line, cells = title = sheet.rows[at]
+            _check_calculated(path, line, dict(enumerate(cells, start=1)))
+            header = [name if wanted(name) else "" for name in map(_column, cells)]
+            return _named(path, header, title, sheet.rows_under(line))
     raise UsageError(f"{path}: no row names a column `{'` or `'.join(keys)}`")
 
 
@@ -66,7 +65,17 @@ def _named(
         if any(cells) and list(map(_column, cells)) != list(map(_column, title[1])):
             padded = cells + [""] * len(header)
             named[line] = {name: cell for name, cell in zip(header, padded, strict=False) if name}
+            _check_calculated(path, line, named[line])
     return named
+
+
+def _check_calculated(path: str, line: int, cells: dict[Any, str]) -> None:
+    for column, cell in cells.items():
+        if cell == UNCALCULATED:
+            raise UsageError(
+                f"{path}, line {line}: the formula in column `{column}` has no stored value; "
+                "open the workbook in a spreadsheet program, and save it again"
+            )
 
 
 def _dialects(path: str, keys: tuple[str, ...]) -> Iterator[Rows]:
@@ -85,26 +94,3 @@ def _dialects(path: str, keys: tuple[str, ...]) -> Iterator[Rows]:
             yield rows
     if broken:
         raise UsageError(broken)
-
-
-def _worksheets(path: str, first: str) -> Iterator[Rows]:
-    from openpyxl import load_workbook
-
-    try:
-        workbook = load_workbook(io.BytesIO(storage.read(path)), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
-        raise UsageError(f"{path}: not an xlsx workbook, or a damaged or password-protected one") from None
-    for worksheet in sorted(workbook.worksheets, key=lambda one: _column(one.title) != first):
-        worksheet.reset_dimensions()
-        yield [(line, [_shown(cell) for cell in cells]) for line, cells in enumerate(worksheet.rows, start=1)]
-
-
-def _shown(cell: Any) -> str:
-    """A cell as its owner sees it: 7 formatted as 000 is 007."""
-    value = cell.value
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    if type(value) in (int, float) and value == int(value):
-        width = len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 1
-        return str(int(value)).zfill(width)
-    return "" if value is None else str(value).strip()

@@ -4,12 +4,12 @@ import math
 import posixpath
 import re
 import unicodedata
-from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 from speechmarkers.corpora.grid import read_grid
+from speechmarkers.corpora.labels import is_number, label_columns, one_spelling
 from speechmarkers.corpora.turns import TURNS_ENDINGS, TURNS_SUFFIXES
 from speechmarkers.errors import UsageError
 from speechmarkers.records import Label, Recording, Task
@@ -26,8 +26,7 @@ _NOT_LABELS = (
     "participant_at",
     "participant_voice",
 )
-_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+([eE][-+][0-9]{1,2})?)?")
-_NO_VALUE = {"", "na", "n/a", "nan", "-", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
+_TIMES = ("start", "end", "participant_at")
 _CHANNELS = {"left": 1, "l": 1, "right": 2, "r": 2}
 
 Row = dict[str, str]
@@ -44,13 +43,15 @@ def read_sheet(path: str, files: Files, human: bool = False) -> list[Recording]:
     }
     if not rows:
         raise UsageError(f"{path}: it lists no recording")
+    _check_hours(path, rows)
+    rows = _with_files_filled_in(rows)
     columns = _columns(rows)
     # A column `turns` that holds only numbers is a count, and so a label.
-    has_turns = not all(_NUMBER.fullmatch(cell) for cell in columns.get("turns", {}).values() if cell)
+    has_turns = not all(is_number(cell) for cell in columns.get("turns", {}).values() if cell)
     others = {*_NOT_LABELS, *["turns"] * has_turns}
-    labels = {name: _labels(path, name, cells) for name, cells in columns.items() if name not in others}
-    speakers = _one_spelling(columns.get("speaker", {}))
-    tasks = _one_spelling(columns.get("task", {}))
+    labels = label_columns(path, {name: cells for name, cells in columns.items() if name not in others})
+    speakers = one_spelling(columns.get("speaker", {}))
+    tasks = one_spelling(columns.get("task", {}))
     found: dict[tuple[str, str, int | None], Recording] = {}
     for line, row in rows.items():
         place = f"{path}, line {line}"
@@ -76,9 +77,9 @@ def read_labels(path: str) -> tuple[str, dict[str, dict[str, Label]]]:
     rows = read_grid(path, "id", "speaker")
     columns = _columns(rows) if rows else {"id": {}}
     key = "id" if "id" in columns else "speaker"
-    labels = {name: _labels(path, name, cells) for name, cells in columns.items() if name not in _NOT_LABELS}
+    labels = label_columns(path, {name: cells for name, cells in columns.items() if name not in _NOT_LABELS})
     if key == "id" and "speaker" in columns:
-        speakers = _one_spelling(columns["speaker"])
+        speakers = one_spelling(columns["speaker"])
         labels["speaker"] = {line: speakers.get(line) for line in rows}
     found: dict[str, dict[str, Label]] = {}
     for line, name in columns[key].items():
@@ -160,38 +161,33 @@ def _seconds(place: str, cell: str) -> float:
     if not re.fullmatch(r"([0-9]+:){0,2}[0-9]+([.,][0-9]+)?", cell):
         raise UsageError(f"{place}: {cell!r} is not a time; write seconds or minutes:seconds")
     parts = [float(part) for part in cell.replace(",", ".").split(":")]
-    if len(parts) == 3 and parts[2] == 0 and any(parts):
-        raise UsageError(
-            f"{place}: {cell!r} may be minutes:seconds that a spreadsheet took for hours; write seconds"
-        )
     return sum(part * 60**power for power, part in enumerate(reversed(parts)))
 
 
-def _labels(path: str, name: str, cells: dict[int, str]) -> dict[int, Label]:
-    """Numbers if the whole column is numbers, else text."""
-    given = {line: cell for line, cell in cells.items() if cell.casefold() not in _NO_VALUE}
-    if not all(_NUMBER.fullmatch(cell) for cell in given.values()):
-        spelt = _one_spelling(cells)
-        return {line: spelt.get(line) for line in cells}
-    commas = {line: cell for line, cell in given.items() if "," in cell}
-    if commas and all(re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in commas.values()):
-        line, cell = next(iter(commas.items()))
-        raise UsageError(
-            f"{path}, line {line}: in `{name}`, the comma of {cell} may mark decimals or thousands; "
-            "use a point or none"
-        )
-    return {line: float(given[line].replace(",", ".")) if line in given else None for line in cells}
+def _check_hours(path: str, rows: dict[int, Row]) -> None:
+    """A spreadsheet saves a typed 1:30 as 01:30:00. One time with seconds shows that the hours are meant."""
+    times = [(line, row[name]) for line, row in rows.items() for name in _TIMES if name in row]
+    clocks = [(line, cell) for line, cell in times if re.fullmatch(r"[0-9]+:[0-9]+:[0-9.,]+", cell)]
+    if not all(cell.endswith(":00") for _, cell in clocks):
+        return
+    for line, cell in clocks:
+        if int(cell.split(":")[0]):
+            raise UsageError(
+                f"{path}, line {line}: {cell!r} may be minutes:seconds that a spreadsheet took for hours; "
+                "write seconds"
+            )
 
 
-def _one_spelling(cells: dict[int, str]) -> dict[int, str]:
-    """`Broca` and `broca` are one label, spelt as it most often is. Empty cells are left out."""
-    tidy = {
-        line: unicodedata.normalize("NFC", " ".join(cell.split())) for line, cell in cells.items() if cell
-    }
-    counts = Counter(tidy.values())
-    spellings: dict[str, str] = {}
-    for spelling in sorted(
-        counts, key=lambda spelling: (-counts[spelling], not spelling.istitle(), spelling)
-    ):
-        spellings.setdefault(spelling.casefold(), spelling)
-    return {line: spellings[cell.casefold()] for line, cell in tidy.items()}
+def _with_files_filled_in(rows: dict[int, Row]) -> dict[int, Row]:
+    """A task with no `file` is one more of the recording above it, as when merged cells are saved as CSV."""
+    filled: dict[int, Row] = {}
+    above: Row = {}
+    for line, row in rows.items():
+        whose = [name for name in ("file", "id", "speaker", "channel") if name in row]
+        further_task = not row["file"] and row.get("task") and row.get("start") and above.get("task")
+        if further_task and all(row[name] in ("", above[name]) for name in whose):
+            filled[line] = row | {name: above[name] for name in whose}
+        else:
+            filled[line] = row
+        above = filled[line]
+    return filled
