@@ -8,15 +8,22 @@ from dataclasses import replace
 
 from speechmarkers import storage
 from speechmarkers.corpora.aphasiabank import place_of
-from speechmarkers.corpora.chat import Header, read_chat_text, read_header
+from speechmarkers.corpora.chat import Header
 from speechmarkers.corpora.diagnoses import combined
-from speechmarkers.errors import BadRecording
+from speechmarkers.corpora.headers import header_of, participant_labels
 from speechmarkers.records import Recording
 
-_AUDIO = ".wav .flac .aif .aiff .m4a .mp3 .ogg .aac .amr .oga .opus .wma"
-_VIDEO = ".mp4 .mov .avi .m4v .mkv .mpg .webm .3gp"
+_AUDIO = """.wav .flac .aif .aiff .aifc .caf .w64 .rf64 .bwf .wave .au .sph .nsp .wv .ape .m4a .m4b .mp3 .mp2
+.mpga .ogg .aac .ac3 .amr .awb .3ga .oga .opus .spx .mka .weba .wma .dss .gsm .voc"""
+_VIDEO = """.mp4 .mov .avi .m4v .mkv .mpg .mpeg .webm .3gp .3g2 .mts .m2ts .ts .wmv .asf .flv .ogv .vob .mod
+.mxf .dv"""
 MEDIA_SUFFIXES = tuple(f"{_AUDIO} {_VIDEO}".split())
 """Of several forms of one recording, the first of these is taken."""
+_NOT_MEDIA = re.compile(
+    r"readme|licen[cs]e|(speeches|segments)\.\w+|.*\.(txt|md|rtf|docx?|odt|pdf|pptx?|html?|css|js|xml|jsonl?|ya?ml"
+    r"|toml|ini|log|lst|csv|tsv|xls[xm]?|ods|sav|parquet|db|jpe?g|png|gif|bmp|tiff?|heic|svg|py|r|sh|ipynb"
+    r"|cha|cex|cut|cdc|eaf|pfsx|lab|phn|wrd|rttm|textgrid|vtt|srt)"
+)
 _KIND_OF_FILE = re.compile(
     r"(.*[ _-])?(media|audio|video|sound|recording|wav|mp[34]|transcript|chat?)s?([ _-].*)?"
 )
@@ -24,6 +31,11 @@ _KIND_OF_FILE = re.compile(
 
 def is_media(location: str) -> bool:
     return location.lower().endswith(MEDIA_SUFFIXES)
+
+
+def may_be_media(location: str) -> bool:
+    """It isn't known by its name to be a document, a table, a picture or the like."""
+    return not _NOT_MEDIA.fullmatch(posixpath.basename(location).lower())
 
 
 def stem(location: str) -> str:
@@ -55,7 +67,7 @@ def with_media(
     def paired(recording: Recording) -> tuple[Recording, list[str]]:
         header, found = Header(), candidates(recording.file, stem(recording.file))
         if not found:
-            header = _header(recording.file)
+            header = header_of(recording.file)
             name = stem(header.media) if is_media(header.media) else header.media
             found = candidates(recording.file, name)
         if len({posixpath.dirname(location) for location in found}) > 1:
@@ -67,20 +79,12 @@ def with_media(
             return replace(recording, path=best), found
         if human or not place_of(recording.file):
             return replace(recording, human=True), []
-        labels = combined(header.labels.get(header.participant or "", {}), recording.labels)
+        labels = combined(participant_labels(header), recording.labels)
         problem = "its media is missing; `--transcript human` scores the transcript alone"
         return replace(recording, problem=problem, labels=labels), []
 
     results = list(storage.at_once(paired, transcripts))
     return [recording for recording, _ in results], {location for _, found in results for location in found}
-
-
-def _header(location: str) -> Header:
-    try:
-        return read_header(read_chat_text(location))
-    except (BadRecording, FileNotFoundError, PermissionError):
-        # Reading it for its turns will name the cause.
-        return Header()
 
 
 def _bare(location: str) -> tuple[str, ...]:
@@ -93,4 +97,5 @@ def _places(location: str) -> Iterator[object]:
     yield posixpath.dirname(location)
     yield _bare(location)
     if place := place_of(location):
-        yield replace(place, site=place.site.lower())
+        yield place.site.lower(), place.control, place.subfolders
+        yield place.site.lower(), place.control
