@@ -10,7 +10,7 @@ from speechmarkers.corpora.chat import is_chat
 from speechmarkers.corpora.europarl import read_europarl
 from speechmarkers.corpora.grid import SHEET_SUFFIXES
 from speechmarkers.corpora.ids import with_ids
-from speechmarkers.corpora.pairs import is_media, with_media
+from speechmarkers.corpora.pairs import is_media, may_be_media, with_media
 from speechmarkers.corpora.roles import participant_among
 from speechmarkers.corpora.sheet import read_sheet
 from speechmarkers.corpora.turns_option import with_turns
@@ -20,6 +20,9 @@ from speechmarkers.records import Recording
 from speechmarkers.storage import Files
 
 _OURS = "speechmarkers.txt"
+_UNKNOWN_KIND = (
+    "not known as audio or video by its name; if it is, name the file itself or list it in a sheet"
+)
 
 
 def mark_as_ours(folder: str) -> None:
@@ -60,7 +63,11 @@ def find_recordings(call: Call, files: Files, language: str = "en") -> Listing:
         why = next((f"; {path} is {reason}" for path, reason in finder.skipped.items()), "")
         raise UsageError(f"{call.inputs[0]}: no audio or video file, or CHAT transcript, to analyse{why}")
     recordings = aphasiabank.described(with_ids(entries), finder.workbook(entries))
-    return Listing(_with_options(recordings, call, files), finder.skipped)
+    analysed = {one.path for one in recordings}
+    skipped = {
+        path: why for path, why in finder.skipped.items() if why != _UNKNOWN_KIND or path not in analysed
+    }
+    return Listing(_with_options(recordings, call, files), skipped)
 
 
 class _Finder:
@@ -105,9 +112,24 @@ class _Finder:
         self.skipped |= skipped
         taken = {*skipped, *(speech.path for speech in speeches)}
         rest = [path for path in inside if path not in taken and (is_media(path) or is_chat(path))]
+        passed_over = self._passed_over(folder, [path for path in inside if path not in taken])
+        self.skipped |= passed_over
         if not (speeches or skipped or rest):
-            raise UsageError(f"{folder}: no audio or video file, or CHAT transcript, in this folder")
+            why = next((f"; {path} is {reason}" for path, reason in passed_over.items()), "")
+            raise UsageError(f"{folder}: no audio or video file, or CHAT transcript, in this folder{why}")
         return speeches + [Recording("", path) for path in rest]
+
+    def _passed_over(self, folder: str, inside: list[str]) -> dict[str, str]:
+        """What may hold a recording, and is not analysed. A run's stored work can't."""
+        stores = tuple(
+            path.removesuffix("index.json") for path in inside if path.endswith("/store/index.json")
+        )
+        unknown = [path for path in inside if may_be_media(path) and not is_media(path)]
+        found = {path: _UNKNOWN_KIND for path in unknown if not path.startswith(stores)}
+        for path, cause in self.files.unreadable.items():
+            if path.startswith(f"{folder}/"):
+                found[path] = f"a folder that can't be read ({cause})"
+        return found
 
     def paired(self) -> list[tuple[Recording, str]]:
         # A file that a sheet describes isn't analysed again for lying in a folder that is named too.
@@ -127,10 +149,11 @@ class _Finder:
             lone = sorted(path for path in bare - used if aphasiabank.place_of(path))
             self.skipped |= dict.fromkeys(lone, "AphasiaBank media with no transcript")
         rest = iter(paired)
+        left_out = bare & (used | {path for path, why in self.skipped.items() if why != _UNKNOWN_KIND})
         return [
             (next(rest) if one.paired else one, base)
             for one, base in entries
-            if one.paired or not (one.path in bare and (one.path in used or one.path in self.skipped))
+            if one.paired or one.path not in left_out
         ]
 
     def workbook(self, entries: list[tuple[Recording, str]]) -> str | None:
