@@ -60,7 +60,8 @@ def follow_script(
         for task, words in _by_task(found, tasks) if tasks else [(gem, found.words)]:
             for tokens in split_sentences(words):
                 turn += place != (place := (task, None if tasks else utterance.gem))
-                latency = round(tokens[0].start - asked.end, 6) if asked and found.timing else None
+                is_timed = found.timing and (utterance.time or found.timing >= Timing.WORDS)
+                latency = round(tokens[0].start - asked.end, 6) if asked and is_timed else None
                 sentences.append(Sentence(tokens, turn, task, latency, found.timing))
                 asked = None
     return _chunked(sentences, others, [task.name for task in tasks] or script.gems, unusable, chunk_words)

@@ -21,9 +21,10 @@ from speechmarkers.records import (
 )
 from speechmarkers.scores import SCORES
 from speechmarkers.scores.quality import NO_SPEECH, assess
-from speechmarkers.scores.registry import Category, Missing, Score
+from speechmarkers.scores.registry import LEAST_TIMED, Category, Missing, Score
 from speechmarkers.scores.sample import Line, Sample
 
+ONLY_NAMING = "all the speech is in naming tests, which are scored only as tasks"
 _NAMING_TEST = re.compile(r"(bnt|vnt|repetition)([ _-]?intro)?", re.IGNORECASE)
 _LACKS = {
     Timing.UTTERANCES: "needs the audio, or a time bullet on the utterances",
@@ -49,7 +50,10 @@ def analyse(
 
     lines = to_lines(transcript, readings)
     whole = sample([line for line in lines if in_whole(line.sentence.task, config.method)])
-    quality = assess(survey, annotations, whole, transcript.unusable, config)
+    only_naming = bool(lines) and not whole.lines
+    quality = assess(
+        survey, annotations, sample(lines) if only_naming else whole, transcript.unusable, config
+    )
     barred = f"the speech is not {config.spoken.name}" if quality.other_language else None
     chunks = [
         replace(
@@ -75,13 +79,18 @@ def analyse(
         )
         for name in transcript.tasks
     ]
+    overall = pooled(whole, [chunk for chunk in chunks if in_whole(chunk.task, config.method)])
+    if only_naming and not barred:
+        overall = replace(overall, values={}, missing=dict.fromkeys(SCORES, ONLY_NAMING))
+        warning = f"{ONLY_NAMING.capitalize()}. {quality.warning or ''}".strip()
+        quality = replace(quality, warning=warning)
     return Analysis(
         duration=survey.seconds if survey else None,
         sentences=[line.sentence for line in lines],
         others=transcript.others,
         pauses=sample(lines).timed(Timing.WORDS).pauses,
         quality=quality,
-        whole=pooled(whole, [chunk for chunk in chunks if in_whole(chunk.task, config.method)]),
+        whole=overall,
         tasks=by_task,
         chunks=chunks,
     )
@@ -110,12 +119,18 @@ def measure(sample: Sample, config: Config, barred: str | None = None) -> Scores
     timed = {timing: sample.timed(timing) for timing in Timing}
     for name, score in SCORES.items():
         try:
-            if sample.lines and not timed[score.timing].lines:
-                raise Missing(_LACKS[score.timing])
+            _check_timed(sample, timed[score.timing], score.timing)
             values[name] = _value(score, timed[score.timing], config, barred)
         except Missing as reason:
             missing[name] = str(reason)
     return Scores(values, missing, short=len(sample.words) < config.chunk_words)
+
+
+def _check_timed(sample: Sample, timed: Sample, timing: Timing) -> None:
+    if sample.lines and not timed.lines:
+        raise Missing(_LACKS[timing])
+    if len(timed.words) < LEAST_TIMED * len(sample.words):
+        raise Missing(f"{_LACKS[timing]}: only {len(timed.words)} of {len(sample.words)} words can be used")
 
 
 def to_lines(transcript: Transcript, readings: Sequence[list[Reading]]) -> list[Line]:

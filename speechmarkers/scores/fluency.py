@@ -5,46 +5,64 @@ from itertools import pairwise
 import numpy as np
 
 from speechmarkers.records import Kind, Timing
-from speechmarkers.scores.registry import Category, Impaired, Missing, at_least, ratio, score, variant
+from speechmarkers.scores.registry import (
+    Category,
+    Impaired,
+    Missing,
+    at_least,
+    need_times_of,
+    ratio,
+    score,
+    variant,
+)
 from speechmarkers.scores.sample import Sample
 
 FLUENCY = Category.FLUENCY
 PERCENTILES = (10, 25, 50, 75, 95)
+RATE_WORDS, RATE_SECONDS = 5, 2.0
+"""The least speech that gives a rate."""
+HALTING_SECONDS = 10.0
+"""So long a time gives a rate however few words came in it, since their lack is the finding."""
 
 
-@score(FLUENCY, "per second", Impaired.LOWER, timing=Timing.UTTERANCES)
+@score(FLUENCY, "per second", Impaired.LOWER, timing=Timing.UTTERANCES, version=2)
 def words_per_second(sample: Sample) -> float:
     """How fast words come, pauses included.
 
-    Words / time.
+    Words / time. Needs 5 words and 2 s, or else 10 s; and most of the time must not be one-word answers.
     """
+    _need_enough_for_a_rate(sample)
     return len(sample.words) / sample.seconds
 
 
-@score(FLUENCY, "per second", Impaired.LOWER, timing=Timing.UTTERANCES)
+@score(FLUENCY, "per second", Impaired.LOWER, timing=Timing.UTTERANCES, version=2)
 def phonemes_per_second(sample: Sample) -> float:
     """How fast speech sounds come, pauses included.
 
     The words' phonemes, as espeak-ng pronounces each alone / time.
+    Needs as much speech as `words_per_second`.
     """
+    _need_enough_for_a_rate(sample)
     return sum(word.phonemes for word in sample.words) / sample.seconds
 
 
-@score(FLUENCY, "share", Impaired.LOWER)
+@score(FLUENCY, "share", Impaired.LOWER, version=2)
 def time_spoken_ratio(sample: Sample) -> float:
     """How much of the time is filled with speech of any kind.
 
-    Time covered by words and disfluencies / time.
+    Time covered by words and disfluencies / time. Needs as much speech as `words_per_second`.
     """
+    _need_enough_for_a_rate(sample)
     return sample.spoken_seconds / sample.seconds
 
 
-@score(FLUENCY, "ratio", Impaired.HIGHER)
+@score(FLUENCY, "ratio", Impaired.HIGHER, version=2)
 def productive_time_ratio(sample: Sample) -> float:
     """Despite its name, 1 for fluent speech, and higher the more time goes to fillers and repeats.
 
     Time covered by words and disfluencies / time covered by words.
     """
+    need_times_of(set(Kind) - {Kind.WORD}, sample, "disfluencies")
     return ratio(sample.spoken_seconds, sum(word.seconds for word in sample.words))
 
 
@@ -73,9 +91,9 @@ for _percentile in PERCENTILES:
     score(FLUENCY, "seconds", Impaired.LOWER)(variant(_pause_distance, "pause_distance_q{}", _percentile))
 
 
-@score(FLUENCY, "per word", Impaired.HIGHER)
+@score(FLUENCY, "per word", Impaired.HIGHER, version=2)
 def pauses_per_word(sample: Sample) -> float:
-    """How often the speaker stops for more than 300 ms.
+    """How often the speaker pauses.
 
     Pauses / words.
     """
@@ -110,27 +128,28 @@ def repetitions_per_word(sample: Sample) -> float:
     return ratio(len(sample.of_kind(Kind.REPETITION)), len(sample.words))
 
 
-@score(FLUENCY, "per second", Impaired.LOWER, in_paper=False)
+@score(FLUENCY, "per second", Impaired.LOWER, in_paper=False, version=2)
 def articulation_rate(sample: Sample) -> float:
     """How fast speech sounds come while the speaker is speaking.
 
-    The words' phonemes / time without pauses.
+    The words' phonemes / time without pauses. Needs 5 words.
     """
+    at_least(RATE_WORDS, len(sample.words), "words")
     speaking = sample.seconds - sum(pause.seconds for pause in sample.pauses)
     return sum(word.phonemes for word in sample.words) / speaking
 
 
-@score(FLUENCY, "words", Impaired.LOWER, in_paper=False)
+@score(FLUENCY, "words", Impaired.LOWER, in_paper=False, version=2)
 def run_length(sample: Sample) -> float:
     """How many words come in one go.
 
     Words / stretches of speech that a pause or a turn's end closes.
     """
     open_ends = sum(
-        not pauses or pauses[-1].end < turn[-1].until
+        not turn[-1].cut and (not pauses or pauses[-1].end < turn[-1].until)
         for turn, pauses in zip(sample.turns, sample.pauses_by_turn, strict=True)
     )
-    return len(sample.words) / (len(sample.pauses) + open_ends)
+    return ratio(len(sample.words), len(sample.pauses) + open_ends, "no stretch of speech has a timed end")
 
 
 @score(FLUENCY, "words", Impaired.LOWER, in_paper=False, timing=Timing.NONE)
@@ -153,6 +172,17 @@ def response_latency(sample: Sample) -> float:
     latencies = [line.sentence.latency for line in sample.lines if line.sentence.latency is not None]
     at_least(5, len(latencies), "answers")
     return float(np.median(latencies))
+
+
+def _need_enough_for_a_rate(sample: Sample) -> None:
+    seconds = round(sample.seconds, 6)
+    if seconds < HALTING_SECONDS and (len(sample.words) < RATE_WORDS or seconds < RATE_SECONDS):
+        raise Missing(f"too little speech for a rate (words: {len(sample.words)}, in {seconds:.1f} s)")
+    # A turn of one word lasts as long as that word, however hard it was to find.
+    alone = [turn[0] for turn in sample.turns if len(turn) == len(turn[0].sentence.tokens) == 1]
+    lone_words = [word for line in alone if not line.cut for word in line.sentence.words]
+    if sum(word.seconds for word in lone_words if word.seconds < RATE_SECONDS) > seconds / 2:
+        raise Missing("the answers are mostly single words, which have no rate")
 
 
 def _need_interviewer(sample: Sample) -> None:

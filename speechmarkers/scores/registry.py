@@ -1,14 +1,16 @@
 """What is known about each score. The tables' columns and the docs are made from this."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
-from speechmarkers.records import Timing
+from speechmarkers.records import Kind, Timing
 from speechmarkers.scores.sample import Sample
 
 Formula = Callable[[Sample], float]
+LEAST_TIMED = 0.5
+"""Where a smaller share is timed, that part can't stand for the sample: it is mostly the short utterances."""
 
 
 class Category(StrEnum):
@@ -120,3 +122,12 @@ def ratio(count: float, total: float, reason: str = "no words were recognised") 
 def at_least(needed: int, found: int, what: str) -> None:
     if found < needed:
         raise Missing(f"needs {needed} {what}, has {found}")
+
+
+def need_times_of(kinds: Collection[Kind], sample: Sample, what: str) -> None:
+    """An aligner leaves some kinds untimed, and the timed speech would then seem to be free of them."""
+    whole = sample.whole or sample
+    timed, every = (sum(token.kind in kinds for token in part.tokens) for part in (sample, whole))
+    expected = every * len(sample.tokens) / len(whole.tokens)
+    if timed < LEAST_TIMED * expected:
+        raise Missing(f"only {timed} of {every} {what} are timed")

@@ -4,8 +4,9 @@ A task or a recording is scored as one long sample, which pools its chunks' coun
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby, pairwise
 
 from speechmarkers.records import Interval, Kind, Reading, Sentence, Timing, Word
@@ -20,6 +21,8 @@ class Line:
     chunk: int
     until: float
     """Where the turn's next sentence starts, or the turn ends. A pause belongs to the sentence before it."""
+    cut: bool = False
+    """Whether the turn goes on after `until`, in speech that has no times."""
 
 
 @dataclass
@@ -27,6 +30,8 @@ class Sample:
     lines: list[Line]
     pause_seconds: float = 0.3
     has_interviewer: bool = False
+    whole: "Sample | None" = None
+    """The sample of which this is the timed part."""
 
     @cached_property
     def tokens(self) -> list[Word]:
@@ -70,15 +75,16 @@ class Sample:
         return [pause for turn in self.pauses_by_turn for pause in turn]
 
     def timed(self, timing: Timing) -> "Sample":
-        """The lines whose times rest on at least that. One that is left out ends its turn."""
+        """The speech whose times rest on at least that. Each unbroken stretch of it is a turn."""
         if all(line.sentence.timing >= timing for line in self.lines):
             return self
-        groups = groupby(self.lines, key=lambda line: (line.sentence.turn, line.sentence.timing >= timing))
-        lines = []
-        for turn, group in enumerate([list(group) for (_, kept), group in groups if kept]):
-            group[-1] = replace(group[-1], until=group[-1].sentence.tokens[-1].end)
-            lines += [replace(line, sentence=replace(line.sentence, turn=turn)) for line in group]
-        return replace(self, lines=lines)
+        split = _timed_words if timing is Timing.WORDS else partial(_timed_lines, timing=timing)
+        lines = [
+            replace(line, sentence=replace(line.sentence, turn=number))
+            for number, stretch in enumerate(stretch for turn in self.turns for stretch in split(turn))
+            for line in stretch
+        ]
+        return replace(self, lines=lines, whole=self)
 
     def of_kind(self, kind: Kind) -> list[Word]:
         return [token for token in self.tokens if token.kind is kind]
@@ -88,3 +94,33 @@ class Sample:
         gaps = [Interval(one.end, other.start) for one, other in pairwise(tokens)]
         gaps.append(Interval(tokens[-1].end, line.until))
         return [gap for gap in gaps if round(gap.seconds, 6) > self.pause_seconds]
+
+
+def _timed_lines(turn: list[Line], timing: Timing) -> Iterator[list[Line]]:
+    for is_timed, group in groupby(turn, key=lambda line: line.sentence.timing >= timing):
+        *lines, last = group
+        if is_timed:
+            yield [*lines, replace(last, until=last.sentence.tokens[-1].end)]
+
+
+def _timed_words(turn: list[Line]) -> Iterator[list[Line]]:
+    """A gap that holds an untimed token may be no silence, so it is left out.
+
+    The word before that gap goes with it. Each word that is counted then had its chance of a pause.
+    """
+
+    def is_timed(place: tuple[int, Word]) -> bool:
+        return place[1].own_bullet or turn[place[0]].sentence.timing >= Timing.WORDS
+
+    places = [(number, token) for number, line in enumerate(turn) for token in line.sentence.tokens]
+    for timed, group in groupby(places, key=is_timed):
+        stretch = list(group)
+        cut = stretch[-1] is not places[-1]
+        until = stretch.pop()[1].start if cut else turn[-1].until
+        if not (timed and stretch):
+            continue
+        lines = [
+            replace(turn[number], sentence=replace(turn[number].sentence, tokens=[token for _, token in own]))
+            for number, own in groupby(stretch, key=lambda place: place[0])
+        ]
+        yield [*lines[:-1], replace(lines[-1], until=until, cut=cut)]
