@@ -110,7 +110,7 @@ def _copies(words: list[Word], at: int, language: Language) -> list[list[Word]]:
 
 def _follows(copies: list[list[Word]], phrase: list[Word]) -> bool:
     """Once a phrase recurs, both models spell it in many ways, so any of the recent ones will do."""
-    if len(copies) < 3 or len(phrase) != len(copies[-1]):
+    if len(copies) < 3 or len(phrase) != len(copies[-1]) or not any(word.heard for word in phrase):
         return same(copies[-1], phrase)
     return same(copies[-1], phrase) or any(_likeness(copy, phrase) >= 0.7 for copy in copies[-20:])
 

@@ -7,8 +7,12 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from rapidfuzz.distance import Indel
 
 from speechmarkers import storage
+from speechmarkers.corpora.chat_repeats import mark_uncoded
 from speechmarkers.corpora.chat_words import Tier, read_tier
 from speechmarkers.corpora.diagnoses import header_labels
 from speechmarkers.dialogue import Script, Token, Utterance
@@ -18,6 +22,9 @@ from speechmarkers.records import Interval, Label
 
 MAX_MEGABYTES = 20
 _LINE = re.compile(r"(@[^:]*|[*%][^\s:]+\s*(?=:))(?::\s*(.*))?", re.DOTALL)
+_OUR_CORPUS = "speechmarkers"
+"""As `export` names it. In such a file every repetition has its code."""
+_REPETITION_CODE = re.compile(r"\[(/|x\s*\d+)\]")
 _PARTICIPANT_ROLES = ("participant", "subject", "target_adult", "target_child")
 
 
@@ -28,6 +35,7 @@ class Header:
     roles: dict[str, str] = field(default_factory=dict)
     labels: dict[str, dict[str, Label]] = field(default_factory=dict)
     comments: list[str] = field(default_factory=list)
+    corpus: str = ""
 
     @property
     def participant(self) -> str | None:
@@ -41,13 +49,19 @@ def is_chat(location: str | None) -> bool:
 
 
 def read_chat_text(location: str) -> str:
+    if not storage.on_s3(location):
+        check_size(Path(location).stat().st_size)
     try:
         text = storage.read_text(location)
     except UsageError as error:
         raise BadRecording(str(error).removeprefix(f"{location}: ")) from None
-    if len(text) > MAX_MEGABYTES * 2**20:
-        raise BadRecording(f"larger than the limit of {MAX_MEGABYTES} MB for a transcript")
+    check_size(len(text))
     return text
+
+
+def check_size(size: int) -> None:
+    if size > MAX_MEGABYTES * 2**20:
+        raise BadRecording(f"larger than the limit of {MAX_MEGABYTES} MB for a transcript")
 
 
 def read_header(text: str) -> Header:
@@ -68,6 +82,7 @@ def read_header(text: str) -> Header:
             header.labels[code := fields[2].upper()] = header_labels(
                 fields[3], fields[4], fields[5], fields[9]
             )
+            header.corpus = fields[1]
             header.roles[code] = fields[7] or header.roles.get(code, "")
         elif name == "@comment":
             header.comments.append(content)
@@ -79,6 +94,7 @@ def read_chat(text: str, language: Language) -> Script:
     utterances: list[Utterance] = []
     gems: list[str] = []
     gem: int | None = None
+    uses_code = bool(_REPETITION_CODE.search(text))
     for number, name, content in _lines(text):
         if name in ("@g", "@bg"):
             gem = len(gems) if content else None
@@ -102,6 +118,8 @@ def read_chat(text: str, language: Language) -> Script:
             tokens = (
                 tier.tokens if len(tier.bullets) > 1 else [replace(token, time=None) for token in tier.tokens]
             )
+            if header.corpus != _OUR_CORPUS:
+                tokens = mark_uncoded(tokens, tier.compounded, uses_code, language)
             utterances.append(
                 Utterance(speaker, time if time and time.seconds > 0 else None, tokens, gem, tier.left_out)
             )
@@ -119,15 +137,20 @@ def _tier(number: int, content: str, language: Language) -> Tier:
 
 
 def _timed(tokens: list[Token], content: str, language: Language) -> list[Token]:
-    """With the times of the %wor tier, if that still has the same words."""
+    """With the times of the %wor tier, for the words that it shares with the main tier."""
     try:
         timed = [token for token in read_tier(content, language).tokens if token.kind]
     except ValueError:
         return tokens
-    if [token.text for token in timed] != [token.text for token in tokens if token.kind]:
-        return tokens
-    times = iter(token.time for token in timed)
-    return [replace(token, time=next(times)) if token.kind else token for token in tokens]
+    places = [at for at, token in enumerate(tokens) if token.kind]
+    shared = Indel.opcodes([tokens[at].text for at in places], [token.text for token in timed])
+    result = list(tokens)
+    for block in shared.as_matching_blocks():
+        for at, source in zip(
+            places[block.a : block.a + block.size], timed[block.b : block.b + block.size], strict=True
+        ):
+            result[at] = replace(tokens[at], time=source.time)
+    return result
 
 
 def _lines(text: str) -> Iterator[tuple[int, str, str]]:
