@@ -45,7 +45,7 @@ ASKED, ANSWERED = [(0.5, 2.5, "and?"), (6, 8, "good")], [(3, 5, 'a ""café"", it
 WORDS = [(0.5, 1, "tell"), (1.2, 2, "me"), (2, 2.5, "more"), (2.5, 6, "<eps>"), (6, 8, "good")]
 
 
-@pytest.mark.parametrize("tail", [" <NA> <NA>", " <NA>", "", " 0.93 <NA>"])
+@pytest.mark.parametrize("tail", [" <NA> <NA>", " <NA>", "", " 0.93 <NA>", " <NA> <NA> checked"])
 def test_rttm_speakers_keep_their_spaces(tmp_path, tail):
     turns, participant = read(tmp_path, "a.rttm", rttm(names=("Speaker 1", "Speaker 2"), tail=tail))
     assert turns == [("Speaker 1", 0.5, 2.5), ("Speaker 2", 3, 5), ("Speaker 1", 6, 8)]
@@ -124,6 +124,7 @@ def test_a_folder_of_turns_may_hold_zooms_captions(tmp_path):
         ("a.TextGrid", textgrid({"INV": ASKED, "PAR": ANSWERED})[:-60], "cut short"),
         ("a.vtt", "WEBVTT\n\n00:01.0 --> 00:02.0\nthe boy\n", "don't say who speaks"),
         ("a.vtt", "WEBVTT\n\n00:03.0 --> 00:02.0\nPAR: the boy\n", "line 3 is not a start and an end"),
+        ("a.rttm", rttm() + rttm().replace(" ", ","), "line 4 is not"),
         ("a.rttm", rttm("a/talk.wav") + rttm("b/talk.wav"), "both a/talk.wav and b/talk.wav"),
     ],
 )

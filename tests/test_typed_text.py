@@ -20,6 +20,7 @@ from tests.builders import find_recordings, hearing, marked, noise, touch
         "00:01 The boy falls.\r\n00:00:04.500 Because {NS} it xxx tips. [SIL]",
         "12:01 Mary Lee: The boy falls.\n12:05 Mary Lee: Because it tips.",
         "Speaker 1  10:03\nThe boy falls.\n\nSpeaker 1  10:07\nBecause it tips.",
+        "**P:** The **boy** falls.&nbsp;Because it tips.",
         "*PAR:\tThe boy (I: mhm) falls. Because it tips.",
     ],
 )

@@ -16,7 +16,7 @@ _LINE = re.compile(
     rf"(?!{_NUMBER} )\S+ \S+ (?P<rest>.+)",
     re.IGNORECASE,
 )
-_AFTER_THE_NAME = re.compile(r"( (<NA>|NA|-?\d*[.,]\d+)){1,2}$", re.IGNORECASE)
+_AFTER_THE_NAME = re.compile(r"( (NA|-?\d*[.,]\d+)){0,2}( <NA>.*)?$", re.IGNORECASE)
 """The confidence and the lookahead time. A whole number there is part of the name, as in `Speaker 1`."""
 
 
@@ -52,7 +52,7 @@ def _by_file(text: str) -> dict[str, list[Utterance]]:
     by_file: dict[str, list[Utterance]] = {}
     for number, line in enumerate(text.split("\n"), start=1):
         fields = line.replace("\ufeff", "").split()
-        if fields and fields[0].upper() == "SPEAKER":
+        if fields and "SPEAKER" in fields[0].upper() and not fields[0].startswith((";", "#")):
             file, utterance = _turn(" ".join(fields), number)
             by_file.setdefault(_spelling(file), []).append(utterance)
     return by_file
@@ -62,6 +62,6 @@ def _turn(line: str, number: int) -> tuple[str, Utterance]:
     if found := _LINE.fullmatch(line):
         start, length = (float(found[name].replace(",", ".")) for name in ("start", "length"))
         if start >= 0 and 0 <= length < math.inf:
-            speaker = _AFTER_THE_NAME.sub("", found["rest"]).strip('"')
+            speaker = _AFTER_THE_NAME.sub("", found["rest"], count=1).strip('"')
             return found["file"], Utterance(speaker, Interval(start, start + length))
     raise BadRecording(f"line {number} is not `SPEAKER file 1 start length <NA> <NA> name`")

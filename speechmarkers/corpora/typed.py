@@ -1,5 +1,6 @@
 """A transcript that someone typed into a sheet: what was said and by whom, without the typist's notes."""
 
+import html
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -92,7 +93,9 @@ def _first_speaker(speakers: list[str]) -> str:
 
 
 def _without_notes(text: str) -> str:
-    text = _PART_OF_A_WORD.sub(lambda found: found[1] or found[2], "\n".join(text.splitlines()))
+    # Text that was pasted from a web page or a chat may keep its entities and its marks for bold.
+    text = "\n".join(html.unescape(text).replace("**", "").splitlines())
+    text = _PART_OF_A_WORD.sub(lambda found: found[1] or found[2], text)
     text = _BRACKETED_NAME.sub(_bracketed_label, text)
     # Twice, for "((laughs))" and a note within a note.
     text = _NOTE.sub(" ", _NOTE.sub(" ", text))
