@@ -60,7 +60,7 @@ def test_the_papers_norms_are_over_chunks(fit):
     assert fit(rows, chunks=chunks, method="paper").whole.scores[RATE].sd == pytest.approx(
         2 * (20 / 19) ** 0.5
     )
-    assert place(fit(rows, chunks=chunks), 11) is None
+    assert fit(rows, chunks=chunks).whole.scores[RATE].sd == 0
 
 
 def test_twenty_people_are_needed_however_they_are_spelt(fit):

@@ -1,5 +1,6 @@
 """Healthy speakers' scores, and where a person stands among them."""
 
+import math
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -16,10 +17,12 @@ from speechmarkers.scores import SCORES
 
 PERCENTS = (0.1, 1, 2.5, 5, 10, 15, 20, 25, 30, 40, 50, 60, 70, 75, 80, 85, 90, 95, 97.5, 99, 99.9)
 PROBITS = np.array([NormalDist().inv_cdf(percent / 100) for percent in PERCENTS])
+_ROUNDING = 1e-7
 
 
 class Deviation(NamedTuple):
     z: float
+    """Infinite for a value that differs from norms with no spread."""
     percentile: float
     low: float
     median: float
@@ -37,6 +40,8 @@ class Norm(msgspec.Struct, omit_defaults=True):
 
     def place(self, value: float, covariates: np.ndarray) -> Deviation:
         shift = float(covariates @ self.slopes) if self.slopes else 0
+        if not self.sd:
+            return _against_one_value(value, self.percentiles[PERCENTS.index(50)] + shift)
         ladder = np.maximum(np.array(self.percentiles) + shift, 0 if self.never_negative else -np.inf)
         low, median, high = (float(ladder[PERCENTS.index(percent)]) for percent in (2.5, 50, 97.5))
         # Many healthy people have no filler at all, and one more such person stands in their middle.
@@ -44,6 +49,16 @@ class Norm(msgspec.Struct, omit_defaults=True):
         between = 100 * NormalDist().cdf(np.interp(value, ladder, PROBITS))
         percentile = float(tied[0] + tied[-1]) / 2 if len(tied) else between
         return Deviation((value - self.mean - shift) / self.sd, percentile, low, median, high)
+
+
+def _against_one_value(value: float, shared: float) -> Deviation:
+    """Where all the norms' speakers are alike, as when none has a filler, any other value is beyond them."""
+    if math.isclose(value, shared, rel_tol=_ROUNDING, abs_tol=_ROUNDING):
+        return Deviation(0, 50, value, value, value)
+    shared = round(shared, 9)
+    if value > shared:
+        return Deviation(math.inf, PERCENTS[-1], shared, shared, shared)
+    return Deviation(-math.inf, PERCENTS[0], shared, shared, shared)
 
 
 class Group(msgspec.Struct):
@@ -93,7 +108,7 @@ class Norms(Stored, kw_only=True, tag="norms"):
             name: norm.place(value, covariates)
             for name, norm in norms.items()
             if (value := values.get(name)) is not None and np.isfinite(value)
-            if norm.sd and not (short and SCORES[name].by_length)
+            if not (short and SCORES[name].by_length)
         }
 
     def yardstick(self, names: list[str]) -> Yardstick:

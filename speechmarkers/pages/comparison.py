@@ -45,7 +45,7 @@ class Column:
     cells: dict[str, Cell]
     compared: int
     flagged: list[str]
-    """The furthest out first."""
+    """The furthest out first, and last those whose distance can't be told."""
 
     @property
     def expected(self) -> str:
@@ -58,7 +58,17 @@ class Column:
     @property
     def far(self) -> list[str]:
         """Worth naming even among as few flags as chance gives."""
-        return [name for name in self.flagged if (at := self.cells[name].deviation) and abs(at.z) >= _FAR]
+        return [name for name in self.flagged if _distance(self.cells[name]) >= _FAR]
+
+    @property
+    def beyond_all(self) -> list[str]:
+        """Flagged scores in which the norms' speakers don't differ at all."""
+        return [name for name in self.flagged if (at := self.cells[name].deviation) and math.isinf(at.z)]
+
+
+def _distance(cell: Cell) -> float:
+    """In standard deviations; 0 against norms with no spread, where one filler would be infinitely far."""
+    return abs(cell.deviation.z) if cell.deviation and math.isfinite(cell.deviation.z) else 0
 
 
 def column(entry: Entry, part: Part, norms: "Norms | None") -> Column:
@@ -68,7 +78,7 @@ def column(entry: Entry, part: Part, norms: "Norms | None") -> Column:
         deviations = norms.compare(values, task=part.task, short=part.short, labels=labels)
     found = deviations or {}
     cells = {name: _cell(value, found.get(name)) for name, value in values.items()}
-    flagged = sorted((name for name in found if cells[name].side), key=lambda name: -abs(found[name].z))
+    flagged = sorted((name for name in found if cells[name].side), key=lambda name: -_distance(cells[name]))
     return Column(part.task, part.short, cells, len(found), flagged)
 
 

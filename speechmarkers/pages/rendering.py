@@ -42,7 +42,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         undefined=StrictUndefined,
     )
-    formats = "number percent percentile signed clock span label counted listed".split()
+    formats = "number percent percentile signed silence clock span label counted listed".split()
     environment.filters |= {name: getattr(wording, name) for name in formats}
     environment.filters |= {
         "score_title": wording.title,

@@ -66,6 +66,9 @@ def _of_disfluencies(kinds: Counter[str]) -> str:
 def of_norms(entry: Entry, main: Column, tasks: list[Column], norms: "Norms") -> Iterator[str]:
     if main.compared:
         yield from _of_flags(main)
+        if beyond_all := main.beyond_all:
+            named = _named(main, beyond_all)
+            yield f"The norms' speakers are all alike in {named}, and this recording differs."
     elif compared := [task for task in tasks if task.compared]:
         yield "The norms' speakers did another set of tasks, so the recording is compared task by task."
         beyond = [str(task.task) for task in compared if not task.within_chance]

@@ -1,5 +1,6 @@
 """Numbers, times and names as a reader wants them."""
 
+import math
 import re
 from functools import cache
 
@@ -50,7 +51,13 @@ def score_number(score: str, value: float | None) -> str:
     return f"{value:.0f}" if score == "words" and value is not None else number(value)
 
 
+def silence(seconds: float) -> str:
+    return f"{seconds * 1000:g} ms" if seconds < 1 else f"{seconds:g} s"
+
+
 def signed(z: float) -> str:
+    if math.isinf(z):
+        return "beyond all"
     return "0.0" if abs(z) < 0.05 else f"{z:+.1f}".replace("-", MINUS)
 
 
