@@ -56,6 +56,20 @@ def test_in_an_exported_file_only_coded_repetitions_count():
     assert {token.kind for token in read_chat(text, ENGLISH).utterances[0].tokens} == {"word"}
 
 
+@pytest.mark.parametrize(
+    ("speakers", "chosen"),
+    [
+        ("PWA Other, INV Other", "PWA"),
+        ("JOE Adult, SUE Investigator", "JOE"),
+        ("PAR Participant, INV Participant", "PAR"),
+        ("PAR Participant, PAR2 Participant, INV Investigator", None),
+        ("JOE Adult, ANN Adult, INV Investigator", None),
+    ],
+)
+def test_the_participant_is_known_by_role_or_by_code(speakers, chosen):
+    assert read_chat(f"@Begin\n@Participants:\t{speakers}\n@End", ENGLISH).participant == chosen
+
+
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (file := tmp_path / "a.cha").open("wb") as huge:
         huge.write(b"\xff")  # Reading it would give another error.

@@ -15,6 +15,7 @@ from speechmarkers import storage
 from speechmarkers.corpora.chat_repeats import mark_uncoded
 from speechmarkers.corpora.chat_words import Tier, read_tier
 from speechmarkers.corpora.diagnoses import header_labels
+from speechmarkers.corpora.roles import is_interviewer, participant_among
 from speechmarkers.dialogue import Script, Token, Utterance
 from speechmarkers.errors import BadRecording, UsageError
 from speechmarkers.languages import Language
@@ -39,9 +40,13 @@ class Header:
 
     @property
     def participant(self) -> str | None:
-        """None where the file names none, or several."""
+        """By the roles, or else by the speakers' codes ("PWA", "INV"). None where neither settles it."""
         named = [code for code, role in self.roles.items() if role.lower() in _PARTICIPANT_ROLES]
-        return named[0] if len(named) == 1 else "PAR" if not named and "PAR" in self.roles else None
+        if len(named) == 1:
+            return named[0]
+        return participant_among(
+            named or [code for code, role in self.roles.items() if not is_interviewer(role)]
+        )
 
 
 def is_chat(location: str | None) -> bool:
