@@ -19,17 +19,19 @@ from speechmarkers.scores.sample import Sample
 
 FLUENCY = Category.FLUENCY
 PERCENTILES = (10, 25, 50, 75, 95)
-RATE_WORDS, RATE_SECONDS = 5, 2.0
+RATE_WORDS, RATE_SECONDS = 5, 1.0
 """The least speech that gives a rate."""
 HALTING_SECONDS = 10.0
 """So long a time gives a rate however few words came in it, since their lack is the finding."""
+_LONGEST_WORD = 2.0
+"""Seconds. A longer bullet on one word holds the search for it too."""
 
 
 @score(FLUENCY, "per second", Impaired.LOWER, timing=Timing.UTTERANCES, version=2)
 def words_per_second(sample: Sample) -> float:
     """How fast words come, pauses included.
 
-    Words / time. Needs 5 words and 2 s, or else 10 s; and most of the time must not be one-word answers.
+    Words / time. Needs 5 words and 1 s, or else 10 s; and most of the time must not be one-word answers.
     """
     _need_enough_for_a_rate(sample)
     return len(sample.words) / sample.seconds
@@ -181,7 +183,7 @@ def _need_enough_for_a_rate(sample: Sample) -> None:
     # A turn of one word lasts as long as that word, however hard it was to find.
     alone = [turn[0] for turn in sample.turns if len(turn) == len(turn[0].sentence.tokens) == 1]
     lone_words = [word for line in alone if not line.cut for word in line.sentence.words]
-    if sum(word.seconds for word in lone_words if word.seconds < RATE_SECONDS) > seconds / 2:
+    if sum(word.seconds for word in lone_words if word.seconds < _LONGEST_WORD) > seconds / 2:
         raise Missing("the answers are mostly single words, which have no rate")
 
 
