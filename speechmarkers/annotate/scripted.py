@@ -10,6 +10,7 @@ import numpy as np
 
 from speechmarkers.annotate.align import classed, other_sounds, to_edges, to_words
 from speechmarkers.annotate.anchors import borders
+from speechmarkers.annotate.edited import with_mended_bullets
 from speechmarkers.annotate.floor import MARGIN, floor_of, restrict, trimmed, within
 from speechmarkers.annotate.forced import force, rows_needed
 from speechmarkers.annotate.heard import Heard, Hearing
@@ -17,6 +18,7 @@ from speechmarkers.annotate.matching import Piece, after_silence, placed
 from speechmarkers.annotate.normalise import plain, written_words
 from speechmarkers.annotate.pairing import pair
 from speechmarkers.annotate.sound import Sound
+from speechmarkers.annotate.unsaid import without_unsaid
 from speechmarkers.dialogue import Floor, Script, Token
 from speechmarkers.errors import BadRecording
 from speechmarkers.languages import Language
@@ -57,20 +59,30 @@ def place_text(
     """Plain text may hold everyone's words, and leave out fillers and repeats, which we then find."""
     everyone = Hearing(Sound(activity), emissions)
     written = written_words(text, language, " ".join(word.text for word in everyone.words[:2000]))
-    tokens = [Token(plain(word), word) for word in written]
-    if (pieces := _pieces(_Window(0, len(activity.voice), tokens), everyone)) is None:
-        raise BadRecording(f"its text has {len(tokens)} words, which is more than its speech has room for")
+    tokens = without_unsaid([Token(plain(word), word) for word in written], everyone)
+    pieces = _pieces(_Window(0, len(activity.voice), tokens), everyone)
+    if pieces is None or _is_another_text(tokens, len(written), everyone):
+        raise BadRecording(f"its text has {len(written)} words, which is more than its speech has room for")
     words = classed(to_edges(pieces, everyone.sound, by_blanks), everyone, language)
     own = Hearing(Sound(restrict(activity, emissions, floor)[0]), emissions) if floor else everyone
     if floor:
         words = [word for word in words if _overlap(word, floor.own) > word.seconds / 2]
-    return Annotation(words, 0, other_sounds(own.sound), own.sound.speech_to_noise(own.speech))
+    noise = own.sound.speech_to_noise(own.speech)
+    return Annotation(words, 0, other_sounds(own.sound), noise, unsaid=len(written) - len(tokens))
+
+
+def _is_another_text(kept: list[Token], written: int, hearing: Hearing) -> bool:
+    """A reader may give up early, but then the words that are left were heard."""
+    heard = {word.text for word in hearing.words}
+    return len(kept) < written / 2 and sum(token.text in heard for token in kept) <= len(kept) / 2
 
 
 def place_script(
     script: Script, voice: str, activity: Activity, emissions: Emissions, language: Language, by_blanks: bool
 ) -> list[Annotation]:
     """An annotation for each utterance: the words of the voice's own, the time of another's."""
+    if script.exact:
+        script = with_mended_bullets(script, voice, Hearing(Sound(activity), emissions))
     activity, emissions = restrict(activity, emissions, floor_of(script, voice, language))
     hearing = Hearing(Sound(activity), emissions)
     pieces: list[Piece] = []

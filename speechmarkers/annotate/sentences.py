@@ -15,8 +15,12 @@ _SHORTEST_PART = 4
 _FULL_STOP = re.compile(r"[.?!…]\W*$")
 
 
+def has_full_stop(written: str) -> bool:
+    return bool(_FULL_STOP.search(written))
+
+
 def ends_sentence(word: Word, following: Word | None) -> bool:
-    if not _FULL_STOP.search(word.written):
+    if not has_full_stop(word.written):
         return False
     # Whisper writes a hesitation as dots, and goes on in lower case.
     trails_off = word.written.endswith(("..", "…"))

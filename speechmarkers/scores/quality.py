@@ -20,6 +20,7 @@ def assess(
     survey: Survey | None, annotations: list[Annotation], sample: Sample, unusable: int, config: Config
 ) -> Quality:
     words, dropped = len(sample.words), sum(annotation.dropped for annotation in annotations)
+    unsaid = sum(annotation.unsaid for annotation in annotations)
     clipping = survey.clipping if survey else None
     spoken = sample.spoken_seconds
     heard = [
@@ -37,23 +38,28 @@ def assess(
         clipping=clipping,
         speech_to_noise=noise if spoken and any(weight for _, weight in heard) else None,
         untranscribed=unintelligible / spoken if survey and spoken else None,
-        words_dropped=dropped,
+        words_dropped=dropped + unsaid,
         too_short=words < config.chunk_words,
         other_language=language if foreign >= FOREIGN else None,
         utterances_unusable=unusable,
     )
     if not foreign:
-        return replace(quality, warning=" ".join(_doubts(quality, words)) or None)
+        return replace(quality, warning=" ".join(_doubts(quality, words, unsaid)) or None)
     found = f"About {foreign:.0%} of the speech is not {config.spoken.name} (it seems to be '{language}'), so"
     if quality.other_language:
         return replace(quality, warning=f"{found} it is not scored.")
-    doubts = [f"{found} the scores may show impairment that isn't there.", *_doubts(quality, words)]
+    doubts = [f"{found} the scores may show impairment that isn't there.", *_doubts(quality, words, unsaid)]
     return replace(quality, warning=" ".join(doubts))
 
 
-def _doubts(quality: Quality, words: int) -> Iterator[str]:
+def _doubts(quality: Quality, words: int, unsaid: int) -> Iterator[str]:
     if not quality.speech_found:
         yield f"{NO_SPEECH.capitalize()}."
+    if unsaid:
+        yield (
+            f"The text and the audio differ: {unsaid} words of the text have no speech under them, "
+            "and are left out."
+        )
     if count := quality.utterances_unusable:
         lost = "timing scores leave them out" if quality.clipping is None else "they are not scored"
         yield f"{count} of the participant's utterances have no usable time bullet, so {lost}."
