@@ -95,7 +95,7 @@ class Stage:
 def scoring(readers: list[Stage]) -> Stage:
     return Stage(
         "scores",
-        "2 " + " ".join(f"{name}:{score.version}" for name, score in SCORES.items()),
+        "3 " + " ".join(f"{name}:{score.version}" for name, score in SCORES.items()),
         ("survey", "align", "transcript", *(stage.name for stage in readers)),
         Analysis,
         lambda context: partial(analyse, context.config),
@@ -168,7 +168,7 @@ CLEAN = Stage(
 )
 ALIGN = Stage(
     "align",
-    "3",
+    "4",
     ("activity", "acoustic", "clean", FLOOR),
     Annotation,
     _glued(glue.aligned),
@@ -178,7 +178,7 @@ ALIGN = Stage(
 )
 WHISPER_ALONE = replace(
     CLEAN,
-    version="1 alone",
+    version="2 alone",
     inputs=(AUDIO, "activity"),
     output=Annotation,
     load=lambda context: WhisperAlone(
@@ -263,7 +263,7 @@ TRANSCRIPT = Stage(
 SCRIPTED_TRANSCRIPT = replace(
     TRANSCRIPT,
     name="utterances",
-    version="1",
+    version="2",
     inputs=("align", "tasks", SCRIPT, "voice"),
     load=lambda context: glue.Transcriber(context.config).by_the_script,
     stands_for="transcript",
