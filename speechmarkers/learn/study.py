@@ -17,6 +17,7 @@ from speechmarkers.learn.fingerprint import Fingerprint, fingerprint, transcript
 from speechmarkers.learn.stored import digest
 from speechmarkers.people import person_key
 from speechmarkers.scores import SCORES
+from speechmarkers.scores.analysis import ONLY_NAMING
 from speechmarkers.scores.quality import CLIPPED, NO_SPEECH, NOISY_DB
 from speechmarkers.scores.registry import Category
 
@@ -45,6 +46,7 @@ class Study:
         ]
         quality = rows.reindex(columns=_QUALITY).itertuples(index=False)
         rows["Declined"] = pd.Series([_fault(one) for one in quality], rows.index, object)
+        rows.loc[rows["Declined"].isna() & rows.index.isin(_without_scores(run)), "Declined"] = ONLY_NAMING
         rows["Chosen"] = rows["chosen"].ne(False) if "chosen" in rows else True
         rows["Short"] = rows["too_short"].isin([True])
         rows["Transcripts"] = rows["transcript_source"].map(transcript_kind, na_action="ignore")
@@ -134,6 +136,12 @@ def folded(label: Any) -> str:
 def without_length(values: np.ndarray, names: Sequence[str], short: Any) -> np.ndarray:
     """In a short sample, the scores that depend on length are missing."""
     return np.where(np.outer(short, [SCORES[name].by_length for name in names]), np.nan, values)
+
+
+def _without_scores(run: Finished) -> list[str]:
+    """The recordings whose scores are all null. Those that have no fault hold only naming tests."""
+    scores = run.table("scores").to_pandas().set_index("id").reindex(columns=list(SCORES))
+    return scores.index[scores.isna().all(axis=1)].tolist()
 
 
 def _fault(recording: Any) -> str | None:

@@ -25,8 +25,11 @@ def of_speech(entry: Entry, speech: Speech, method: str) -> Iterator[str]:
         yield "Much of this speech seems to be in another language than the run's, so it has no scores."
         return
     values = entry.whole.values()
+    if values["words"] is None:
+        yield "All the speech is in naming tests, so it is scored task by task and not as a whole."
+        return
     who = "The participant" if entry.chosen else "This voice"
-    said = f"{who} said {counted(int(values['words'] or 0), 'word')}"
+    said = f"{who} said {counted(int(values['words']), 'word')}"
     yield f"{said} in {span(seconds)}." if (seconds := values["seconds"]) else f"{said}."
     if rate := values["words_per_second"]:
         yield f"Speech came at {counted(round(rate * 60), 'word')} a minute, pauses included."
