@@ -86,6 +86,15 @@ def test_tasks_that_all_start_after_the_end_fail_and_some_get_a_warning(tmp_path
     assert plan.warnings == {"some": "The task Flood starts after the recording's end."}
 
 
+def test_a_text_that_cannot_fit_its_recording_is_predicted(tmp_path, stand_ins):
+    noise(tmp_path / "a.wav", 2)
+    (sheet := tmp_path / "sheet.csv").write_text("file,text\na.wav," + "water " * 30)
+    options = {"transcript": "human", "config": stand_ins}
+    run = speechmarkers.analyze(sheet, tmp_path / "run", **options, progress=False, report=False)
+    assert "its text has 30 words" in run.failed["a"]
+    assert speechmarkers.analyze(sheet, **options, dry_run=True).failed == run.failed
+
+
 def test_some_turns_past_the_end_get_a_warning(tmp_path):
     plan = speechmarkers.analyze(study(tmp_path, {"a": {"turns": "partly.rttm"}}), dry_run=True)
     assert plan.warnings == {"a": "Turns that start after the recording's end: 1 of 2."}

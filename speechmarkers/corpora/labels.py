@@ -67,9 +67,10 @@ def _holds_numbers(path: str, name: str, cells: Cells) -> bool:
         return True
     if numbers and (name in _NUMERIC_COLUMNS or (numbers >= len(odd) and not _FREE_COLUMNS.fullmatch(name))):
         line, cell = next(iter(odd.items()))
+        advice = "" if name in _NUMERIC_COLUMNS else ". If these are codes, add `code` to the column's name"
         raise UsageError(
             f"{path}, line {line}: `{name}` holds numbers, but {cell!r} is not one; write a number "
-            "or leave the cell empty. If these are codes, add `code` to the column's name"
+            f"or leave the cell empty{advice}"
         )
     return False
 

@@ -4,9 +4,13 @@ import posixpath
 
 from speechmarkers.annotate.anchors import on_the_clock
 from speechmarkers.corpora.ids import printable
+from speechmarkers.corpora.typed import spoken_text
 from speechmarkers.dialogue import Script
 from speechmarkers.errors import BadRecording
 from speechmarkers.records import Recording
+
+_MOST_LETTERS_A_SECOND = 50
+"""Forced alignment needs a frame of 20 ms for each letter."""
 
 
 def check_times(recording: Recording, seconds: float) -> None:
@@ -17,6 +21,9 @@ def check_times(recording: Recording, seconds: float) -> None:
         )
     if recording.tasks and (first := min(task.start for task in recording.tasks)) >= seconds:
         raise BadRecording(f"it ends before {first:g} s, where its first task was said to start")
+    words = spoken_text(recording.text or "").split()
+    if sum(map(str.isalnum, "".join(words))) > _MOST_LETTERS_A_SECOND * seconds:
+        raise BadRecording(f"its text has {len(words)} words, which is more than its speech has room for")
 
 
 def is_timed(script: Script) -> bool:
