@@ -1,5 +1,7 @@
 """Stumbles and recurring utterances."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,6 +51,7 @@ def test_another_copy_raises_repetitions_per_word_and_lowers_the_rate(start, siz
         ("Well, " + "tan " * 9 + "tan. I went home.", (14, 0)),
         ("I want to go home. " + "Come back home. " * 6, (23, 0)),
         ("tan " * 30 + "and " + "tan " * 30, (61, 0)),
+        ("tan " * 30 + "time " * 30, (60, 0)),
         ("Hope the, " * 6, (12, 0)),
         ("And the, " * 5 + "and the...", (2, 10)),
         ("Mary, " * 7 + "Mary left.", (2, 7)),
@@ -56,3 +59,12 @@ def test_another_copy_raises_repetitions_per_word_and_lowers_the_rate(start, siz
 )
 def test_only_a_phrase_that_is_no_part_of_a_sentence_is_a_recurring_utterance(text, expected):
     assert counts(text) == expected
+
+
+def test_a_recurring_word_may_be_written_and_heard_in_several_ways():
+    said = words("fatum, " * 9 + "fatem, " + "fatm, " * 9)
+    heard = ["fat"] * 9 + ["ot"] + ["that"] * 9
+    found = mark_repetitions(
+        [replace(one, heard=text) for one, text in zip(said, heard, strict=True)], ENGLISH
+    )
+    assert {word.kind for word in found} == {Kind.WORD}

@@ -1,8 +1,8 @@
 """Words and phrases that are said again at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, groupby, islice, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
@@ -64,13 +64,8 @@ def _is_stumble(
     """Whether a repeated phrase is part of a sentence. The written words around it come nearest first."""
     if any(ends_sentence(word, following) for word, following in pairwise(phrase)):
         return False
-    last = phrase[-1]
-    for word, beyond in pairwise(chain(after, [None])):
-        if word is None or ends_sentence(last, word):
-            break
-        if _says_more(word, beyond, phrase, language):
-            return True
-        last = word
+    if any(_other_words(_rest_of_sentence(phrase[-1], after), phrase, language)):
+        return True
     if len(phrase) > _SHORT_PHRASE:
         return False
     if phrase[-1].text in language.leading and all(word.text in language.function_words for word in phrase):
@@ -79,18 +74,31 @@ def _is_stumble(
     previous = next(before, None)
     if previous is None or not previous.written[-1].isalnum():
         return False
-    return _says_more(previous, next(before, None), phrase, language)
+    return previous in _other_words([previous, *islice(before, 1)], phrase, language)
 
 
-def _says_more(word: Word, beyond: Word | None, phrase: list[Word], language: Language) -> bool:
-    """False for an interjection, a misspelt copy, and a stray word beyond which the copies go on."""
-    if word.text in language.backchannels or _belongs(word, phrase):
-        return False
-    return len(phrase) > 1 or beyond is None or beyond.text != phrase[0].text
+def _rest_of_sentence(last: Word, after: Iterator[Word]) -> Iterator[Word]:
+    for word in after:
+        if ends_sentence(last, word):
+            return
+        yield (last := word)
 
 
-def _belongs(word: Word, phrase: list[Word]) -> bool:
-    return any(word.text == own.text or _likeness([word], [own]) >= _SAME_WORD for own in phrase)
+def _other_words(words: Iterable[Word], phrase: list[Word], language: Language) -> Iterator[Word]:
+    """Those that say more than the phrase does. Whisper writes a recurring utterance in many ways."""
+    runs = (list(run) for _, run in groupby(words, key=lambda word: word.text))
+    for run, beyond in pairwise(chain(runs, [[]])):
+        word = run[0]
+        recurs_itself = len(run) > 1 and word.text not in language.function_words
+        among_copies = len(phrase) == 1 and bool(beyond) and beyond[0].text == phrase[0].text
+        is_copy = any(_may_be_one(word, own) for own in phrase)
+        if not (is_copy or recurs_itself or among_copies or word.text in language.backchannels):
+            yield word
+
+
+def _may_be_one(word: Word, other: Word) -> bool:
+    spelt = Levenshtein.normalized_similarity(word.text, other.text)
+    return max(spelt, _likeness([word], [other])) >= _SAME_WORD
 
 
 def _copies(words: list[Word], at: int, language: Language) -> list[list[Word]]:
