@@ -29,6 +29,11 @@ def test_every_gap_between_timed_words_counts_but_not_one_that_holds_an_untimed_
     assert found.whole.missing["productive_time_ratio"] == "only 0 of 1 disfluencies are timed"
 
 
+def test_unintelligible_speech_that_has_no_times_is_not_reported_as_none():
+    found = unheard(PARTLY_TIMED.replace("&+k", "xxx").format("xxx"))
+    assert found.whole.missing["unintelligible_ratio"] == "only 0 of 1 unintelligible stretches are timed"
+
+
 def test_a_long_bullet_after_several_words_times_none_of_them():
     found = unheard(
         "*PAR: a b c d e . •0_9000•\n%wor: a •0_500• b •900_1200• c d •2000_8000• e •8600_9000• ."

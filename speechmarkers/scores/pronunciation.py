@@ -6,7 +6,7 @@ from itertools import groupby
 from rapidfuzz.distance import Levenshtein
 
 from speechmarkers.records import Kind, Timing
-from speechmarkers.scores.registry import Category, Impaired, ratio, score
+from speechmarkers.scores.registry import Category, Impaired, need_times_of, ratio, score
 from speechmarkers.scores.sample import Sample
 
 PRONUNCIATION = Category.PRONUNCIATION
@@ -42,12 +42,13 @@ def acoustic_cer(sample: Sample) -> float:
     return _error_rate(sample, " ".join)
 
 
-@score(PRONUNCIATION, "share", Impaired.HIGHER, in_paper=False, timing=Timing.WORDS)
+@score(PRONUNCIATION, "share", Impaired.HIGHER, in_paper=False, timing=Timing.WORDS, version=2)
 def unintelligible_ratio(sample: Sample) -> float:
     """How much of the speech could not be made into words.
 
     Unintelligible time / time covered by words and disfluencies.
     """
+    need_times_of({Kind.UNINTELLIGIBLE}, sample, "unintelligible stretches")
     return sum(token.seconds for token in sample.of_kind(Kind.UNINTELLIGIBLE)) / sample.spoken_seconds
 
 
