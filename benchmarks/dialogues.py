@@ -8,6 +8,7 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
+from scipy.signal import fftconvolve
 
 from benchmarks import signals, sources
 from benchmarks.signals import RATE
@@ -68,3 +69,32 @@ def splice(readings, style, seed, seconds=100):
         used[speaker] += count
         speaker = 1 - speaker
     return np.concatenate([*parts, np.zeros(RATE // 4, np.float32)]), said
+
+
+def from_afar(samples, rng):
+    """At the same level, with a random room's echo, and more often than not with less treble."""
+    decay = rng.uniform(0.25, 0.8)
+    times = np.arange(int(decay * RATE)) / RATE
+    echo = rng.standard_normal(len(times)) * 10 ** (-3 * times / decay) * (times > 0.004)
+    echo *= 10 ** (rng.uniform(-8, 5) / 20) / np.linalg.norm(echo)
+    far = samples + fftconvolve(samples, echo)[: len(samples)]
+    if rng.random() < 0.6:
+        far = signals.muffled(far, rng.uniform(1800, 5000))
+    return far / far.std() * samples.std()
+
+
+def noise_below(samples, decibels, slope, rng):
+    return signals.coloured_noise(len(samples) / RATE, slope, rng) * samples.std() * 10 ** (-decibels / 20)
+
+
+def leaning_back(samples, far, rng):
+    """Where `far` is true, the speaker is further from the microphone, and up to 18 dB quieter."""
+    moved = np.where(far, from_afar(samples, rng) * 10 ** (-rng.uniform(0, 18) / 20), samples)
+    return moved + noise_below(samples, rng.uniform(28, 50), 1, rng)
+
+
+def with_bleed(channels, decibels, rng):
+    """Each of two microphones also hears the other speaker, across the room and this much weaker."""
+    level = [channel / 10 ** (signals.speech_level(channel) / 20) * 0.05 for channel in channels]
+    bleed = [np.roll(from_afar(channel, rng), 60) * 10 ** (-decibels / 20) for channel in level[::-1]]
+    return np.add(level, bleed) + [noise_below(channel, 35, 1, rng) for channel in level]

@@ -19,7 +19,7 @@ from benchmarks.sets import CONDITIONS, MEETINGS
 from speechmarkers import audio
 from speechmarkers.actors.voice import Voice
 from speechmarkers.actors.voiceprints import Printer
-from speechmarkers.annotate.voices import find_voices
+from speechmarkers.annotate.diarization import find_voices
 
 PAIRS = 12
 BROKEN = Impairment(pauses=0.75, fillers=0.2, repeats=0.1, longest_pause=0.8)
@@ -34,7 +34,8 @@ def voices(sound):
     voice, printer = _models()
     with tempfile.TemporaryDirectory() as folder:
         file = str(sound if isinstance(sound, Path) else signals.write(Path(folder, "sound.wav"), sound))
-        return find_voices([printer(span, voice(span)) for span in audio.spans(file, audio.survey(file))])
+        survey = audio.survey(file)
+        return find_voices([printer(span, voice(span)) for span in audio.spans(file, survey)], survey)
 
 
 def judged(sound, said):

@@ -44,6 +44,8 @@ class Script:
     """Its language, if the file says that it is not the configured one."""
     exact: bool = False
     """Its times are our own, and need no trimming to the sound."""
+    channels: dict[str, int] = field(default_factory=dict)
+    """By speaker, the channel of a microphone that they have to themselves."""
 
     @property
     def speakers(self) -> list[str]:

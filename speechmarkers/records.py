@@ -54,16 +54,44 @@ class Recording:
 
 
 @dataclass(frozen=True)
+class Interval:
+    start: float
+    end: float
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+@dataclass(frozen=True)
+class Microphone:
+    """A channel that is at times clearly louder than the others, so that it may be one person's."""
+
+    channel: int
+    """Counted from 1."""
+    gain: float
+    """It brings the channel's speech to the standard level."""
+    offset: float
+    """With these dB added after the gain, the loudest microphone is that of whoever speaks."""
+    contrast: float
+    """By how many dB its balance with the most similar microphone moves from one's speech to the other's."""
+
+
+@dataclass(frozen=True)
 class Survey:
     """What one pass over the whole file tells: how to make it mono, and where to cut it."""
 
     seconds: float
     mix: list[float]
     """A weight for each channel, which also brings speech to a standard level."""
-    other_mix: list[float] | None
-    """The same for the channels that are not the participant's."""
+    microphones: list[Microphone] | None
+    """Two or more, or None where all channels hold one sound."""
     clipping: float
     spans: list[tuple[int, int]]
+    channel: int | None = None
+    """The participant's, where one was picked. Its microphone comes first."""
+    gaps: list[Interval] = field(default_factory=list)
+    """Where the file has no sound, and silence takes its place."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +100,11 @@ class Span:
 
     start: float
     samples: np.ndarray
-    other: np.ndarray | None = None
+    microphones: list[Microphone] = field(default_factory=list)
+    feeds: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    """A row of samples for each microphone."""
+    picked: bool = False
+    """`samples` are those of the first microphone, which is the participant's, and not a mix."""
 
     def at(self, frames: np.ndarray) -> np.ndarray:
         return self.samples.reshape(-1, FRAME)[frames].ravel()
@@ -90,6 +122,8 @@ class Activity:
     periodicity: np.ndarray
     other: np.ndarray
     """True where the other channel's speaker has the floor."""
+    questions: list[Interval] = field(default_factory=list, kw_only=True)
+    """Those of that speaker's sounds that are as short as a backchannel, but end the participant's turn."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +145,8 @@ class Voiceprints:
     prints: np.ndarray
     variety: np.ndarray
     """How much its spectrum changes, in dB. A held vowel's hardly does."""
+    channels: np.ndarray | None = None
+    """Where the recording has several microphones: the channel that it was heard on, or 0 for their mix."""
 
 
 @dataclass(frozen=True)
@@ -161,16 +197,6 @@ class Word:
         return self.end - self.start
 
 
-@dataclass(frozen=True)
-class Interval:
-    start: float
-    end: float
-
-    @property
-    def seconds(self) -> float:
-        return self.end - self.start
-
-
 class Timing(IntEnum):
     """What the times of some words rest on."""
 
@@ -194,6 +220,8 @@ class Annotation:
     timing: Timing = Timing.AUDIO
     unsaid: int = 0
     """Words of a person's text that were left out, since the recording has no speech for them."""
+    questions: list[Interval] = field(default_factory=list)
+    """Those of `others` that are as short as a backchannel, but end the participant's turn."""
 
 
 @dataclass(frozen=True)

@@ -74,9 +74,7 @@ def test_wav_files_joined_as_bytes_are_refused(tmp_path):
 def test_a_gap_in_the_timestamps_keeps_the_clock(tmp_path, suffix, codec):
     before, after = np.split(SPEECH, 2)
     path = write_tracks(tmp_path / f"a{suffix}", [[(0, before), (5.6, after)]], codec, 48000)
-    contents = decoding.Contents()
-    [found] = np.hstack(list(decoding.decode(str(path), contents)))
-    [gap] = contents.gaps
+    found, [gap] = heard(path), audio.survey(str(path)).gaps
     assert len(found) / RATE == pytest.approx(10.6, abs=0.1)
     assert gap.seconds == pytest.approx(0.6, abs=0.03)
     assert likeness(found[round(6.6 * RATE) :], after[RATE:]) > 0.9

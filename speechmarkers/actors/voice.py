@@ -1,9 +1,12 @@
 """Voice activity (Silero, which faster-whisper ships) and the finer measures of a span's sound."""
 
-import numpy as np
-from scipy.ndimage import uniform_filter1d
+from collections.abc import Iterator
+from dataclasses import replace
 
-from speechmarkers.annotate.frames import bridge, runs
+import numpy as np
+
+from speechmarkers.annotate.crosstalk import others_speak
+from speechmarkers.annotate.questions import questions_by_sound
 from speechmarkers.annotate.sound import band_levels, periodicity
 from speechmarkers.records import FRAME, RATE, Activity, Span
 
@@ -17,14 +20,18 @@ class Voice:
         self.model = get_vad_model()
 
     def __call__(self, span: Span) -> Activity:
+        if span.picked and span.microphones:
+            return next(self.by_microphone(span))
         voice = self._probability(span.samples)
-        return Activity(
-            span.start,
-            voice.astype(np.float16),
-            band_levels(span.samples).astype(np.float16),
-            periodicity(span.samples).astype(np.float16),
-            np.zeros(len(voice), bool) if span.other is None else self._other(span.samples, span.other),
-        )
+        return _activity(span.start, span.samples, voice, np.zeros(len(voice), bool))
+
+    def by_microphone(self, span: Span) -> Iterator[Activity]:
+        """Each microphone's activity, with the speech that belongs to the others marked as theirs."""
+        voices = np.array([self._probability(feed) for feed in span.feeds])
+        for own, feed in enumerate(span.feeds):
+            other = others_speak(span, voices, own)
+            asked = questions_by_sound(span.start, np.delete(span.feeds, own, axis=0).sum(axis=0), other)
+            yield replace(_activity(span.start, feed, voices[own], other), questions=asked)
 
     def _probability(self, samples: np.ndarray) -> np.ndarray:
         found = self._detect(samples)
@@ -44,18 +51,12 @@ class Voice:
         times = first + (np.arange(len(found)) - 8 + 0.5) * _STEP
         return np.interp(np.arange(FRAME / 2, len(samples), FRAME), times, found)
 
-    def _other(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """Speech that is clearly louder on the other channel; what the own channel has of it is bleed."""
-        own_power, other_power = (
-            uniform_filter1d(np.square(samples).reshape(-1, FRAME).mean(axis=1), 15)
-            for samples in (own, other)
-        )
-        found = (self._probability(other) > 0.5) & (other_power > 4 * own_power)
-        theirs = np.zeros(len(found), bool)
-        mine = (self._probability(own) > 0.5) & (own_power > 4 * other_power)
-        for start, end in runs(bridge(found, 60) & ~mine):
-            theirs[start:end] = found[start:end].sum() >= 10
-        return theirs
+
+def _activity(start: float, samples: np.ndarray, voice: np.ndarray, other: np.ndarray) -> Activity:
+    bands, pitch = band_levels(samples), periodicity(samples)
+    return Activity(
+        start, voice.astype(np.float16), bands.astype(np.float16), pitch.astype(np.float16), other
+    )
 
 
 def _band(samples: np.ndarray, low_hertz: int, high_hertz: int, order: int) -> np.ndarray:

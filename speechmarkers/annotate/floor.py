@@ -15,7 +15,7 @@ from speechmarkers.languages import Language
 from speechmarkers.records import FRAMES_PER_SECOND, Activity, Emissions, Interval, Kind, Task
 
 BACKCHANNEL_SECONDS = 1.0
-"""Where the words aren't known, a shorter sound of the interviewer's doesn't end the participant's turn."""
+"""Without a transcript, a shorter sound of the interviewer's ends the turn only if it is a question."""
 MARGIN = 0.25
 """A time that was set by hand may cut a word by this much."""
 _OWN_GAP = 5.0
@@ -123,18 +123,27 @@ def restrict(activity: Activity, emissions: Emissions, floor: Floor | None) -> t
     )
 
 
-def interruptions(sounds: list[Interval], floor: Floor | None) -> tuple[list[Interval], list[float]]:
-    """From the sounds of others: their turns, and the other moments at which the participant's ends."""
-    sounds = joined(sounds)
+def interruptions(
+    sounds: list[Interval], floor: Floor | None, questions: Iterable[Interval] = ()
+) -> tuple[list[Interval], list[float]]:
+    """From the sounds of others: their turns, and the other moments at which the participant's ends.
+
+    `questions` are the short sounds that are known to be no backchannels.
+    """
+    sounds, asked = joined(sounds), joined(questions)
+
+    def is_a_turn(sound: Interval) -> bool:
+        return sound.seconds >= BACKCHANNEL_SECONDS or bool(within(asked, sound))
+
     if floor is None:
-        return [sound for sound in sounds if sound.seconds >= BACKCHANNEL_SECONDS], []
+        return list(filter(is_a_turn, sounds)), []
     spoken_over = [sum(part.seconds for part in within(floor.own, time)) for time in floor.others]
     others = [
         trimmed(time, sounds)
         for time, covered in zip(floor.others, spoken_over, strict=True)
         if covered < time.seconds - 0.01
     ]
-    others = [other for other in others if floor.worded or other.seconds >= BACKCHANNEL_SECONDS]
+    others = [other for other in others if floor.worded or is_a_turn(other)]
     listed = joined([*floor.others, *floor.passed, *floor.skipped])
     stray = [
         sound
@@ -143,6 +152,6 @@ def interruptions(sounds: list[Interval], floor: Floor | None) -> tuple[list[Int
     ]
     if not floor.worded:
         # A turns file may list the participant alone.
-        return joined([*others, *stray]), []
+        return joined([*others, *stray, *asked]), []
     unasked = [*floor.skipped, *(sound for sound in stray if not within(listed, sound))]
     return joined(others), sorted((time.start + time.end) / 2 for time in unasked)

@@ -1,17 +1,15 @@
 """How many people speak, and who says each phrase, from the phrases' voiceprints."""
 
 import math
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 
-from speechmarkers.dialogue import Script, Utterance
-from speechmarkers.records import Interval, Voiceprints
-
 MOST_VOICES = 4
-_RELIABLE_SECONDS, _RELIABLE_VARIETY = 0.6, 0.65
+_RELIABLE_SECONDS, _USABLE_SECONDS, _RELIABLE_VARIETY = 0.6, 0.4, 0.65
 """The print of a shorter phrase, or of a filler, tells more of its sounds than of its speaker."""
-_ALIKE, _ALIKE_IF_FEW, _DOUBT, _DOUBT_IF_SHORT = 0.87, 0.915, 0.22, 0.1
+_ALIKE, _ALIKE_IF_FEW, _DOUBT, _DOUBT_IF_SHORT = 0.89, 0.935, 0.22, 0.1
+"""These and the limits below were chosen on `python -m benchmarks.speakers tune`."""
 _TIGHTEST = 0.7
 """Phrases more alike than this are the same words said again, which is no evidence of another voice."""
 _CLEAR_GAP, _DOUBT_IF_BLURRED = 5.8, 0.035
@@ -23,51 +21,66 @@ _SHARPNESS = 60
 _CHANGE, _CHANGE_AFTER_A_GAP = 3.0, 1.0
 
 
-def find_voices(spans: list[Voiceprints]) -> Script:
-    """Its speakers are "1", "2"… as they first speak. Every moment is the nearest phrase's speaker's."""
-    times, prints, variety = (
-        np.concatenate([getattr(span, name) for span in spans]).astype(float)
-        for name in ("times", "prints", "variety")
-    )
-    voices = tell_apart(prints, times, variety)
-    changes = np.flatnonzero(np.diff(voices)) + 1
-    borders = [0.0, *((times[changes - 1, 1] + times[changes, 0]) / 2).round(2).tolist(), math.inf]
-    names = [str(voice + 1) for voice in voices[[0, *changes]]] if len(voices) else ["1"]
-    seconds = times[:, 1] - times[:, 0]
-    nearly = [] if len(changes) else _split(_reliable(seconds, variety), prints, seconds, 0, _NEARLY)
-    return Script(
-        [Utterance(name, Interval(*time)) for name, time in zip(names, pairwise(borders), strict=True)],
-        doubt=float(times[min(nearly, key=len)[0], 0]) if nearly else None,
-    )
-
-
 def tell_apart(prints: np.ndarray, times: np.ndarray, variety: np.ndarray) -> np.ndarray:
     """Each phrase's voice, numbered from 0 as they first speak."""
     seconds = times[:, 1] - times[:, 0]
-    reliable = _reliable(seconds, variety)
-    weighted = prints * seconds[:, None]
+    groups = _groups(_reliable(seconds, variety), prints, seconds)
+    if len(groups) == 1:
+        # Someone who only names pictures, or only asks "And this?", has no long phrases.
+        groups = _groups(usable(seconds, variety), prints, seconds)
+    if len(groups) == 1:
+        return np.zeros(len(prints), int)
+    for _ in range(2):
+        voices = _smoothed(_likeness(prints, prints * seconds[:, None], groups), times)
+        groups = [found for voice in range(len(groups)) if len(found := np.flatnonzero(voices == voice))]
+    return renumbered(voices)
+
+
+def near_miss(prints: np.ndarray, times: np.ndarray, variety: np.ndarray) -> float | None:
+    """When a voice first speaks that falls just short of being a second person's."""
+    seconds = times[:, 1] - times[:, 0]
+    halves = _split(_reliable(seconds, variety), prints, seconds, 0, _NEARLY)
+    return float(times[min(halves, key=len)[0], 0]) if halves else None
+
+
+def renumbered(voices: np.ndarray) -> np.ndarray:
+    """From 0, as they first speak."""
+    order = list(dict.fromkeys(voices.tolist()))
+    return np.array([order.index(voice) for voice in voices], int)
+
+
+def usable(seconds: np.ndarray, variety: np.ndarray) -> np.ndarray:
+    """The phrases whose prints tell something of their speaker."""
+    return _reliable(seconds, variety, _USABLE_SECONDS)
+
+
+def similarity(one: np.ndarray, other: np.ndarray, prints: np.ndarray, seconds: np.ndarray) -> float:
+    """The likeness between two groups of phrases, as a share of that within each: about 1 for one person."""
+    means, within = [], []
+    for group in (one, other):
+        weights = seconds[group] / seconds[group].sum()
+        means.append(weights @ prints[group])
+        within.append(min((means[-1] @ means[-1] - weights @ weights) / (1 - weights @ weights), _TIGHTEST))
+    return float(means[0] @ means[1] / math.sqrt(max(within[0] * within[1], 1e-6)))
+
+
+def _groups(phrases: np.ndarray, prints: np.ndarray, seconds: np.ndarray) -> list[np.ndarray]:
+    """Splits the phrases in two, and each part again, for as long as the parts are different people's."""
     groups: list[np.ndarray] = []
-    pending = [reliable]
+    pending = [phrases]
     while pending:
         group = pending.pop(0)
         count = len(groups) + len(pending) + 1
-        least = _THIRD_SHARE * seconds[reliable].sum() if count > 1 else 0
+        least = _THIRD_SHARE * seconds[phrases].sum() if count > 1 else 0
         if count < MOST_VOICES and (halves := _split(group, prints, seconds, least)):
             pending += halves
         else:
             groups.append(group)
-    groups = _merged(groups, prints, seconds)
-    if len(groups) == 1:
-        return np.zeros(len(prints), int)
-    for _ in range(2):
-        voices = _smoothed(_likeness(prints, weighted, groups), times)
-        groups = [found for voice in range(len(groups)) if len(found := np.flatnonzero(voices == voice))]
-    order = list(dict.fromkeys(voices.tolist()))
-    return np.array([order.index(voice) for voice in voices])
+    return _merged(groups, prints, seconds)
 
 
-def _reliable(seconds: np.ndarray, variety: np.ndarray) -> np.ndarray:
-    long = seconds >= _RELIABLE_SECONDS
+def _reliable(seconds: np.ndarray, variety: np.ndarray, shortest: float = _RELIABLE_SECONDS) -> np.ndarray:
+    long = seconds >= shortest
     usual = np.quantile(variety[long], 0.75) if long.any() else 0
     return np.flatnonzero(long & (variety >= _RELIABLE_VARIETY * usual))
 
@@ -85,20 +98,13 @@ def _likeness(prints: np.ndarray, weighted: np.ndarray, groups: list[np.ndarray]
 
 
 def _excess(one: np.ndarray, other: np.ndarray, prints: np.ndarray, seconds: np.ndarray) -> float:
-    """Below 0 for two people: the groups' likeness, as a share of that within each, less what it takes."""
-    means, within = [], []
-    for group in (one, other):
-        weights = seconds[group] / seconds[group].sum()
-        means.append(weights @ prints[group])
-        within.append(min((means[-1] @ means[-1] - weights @ weights) / (1 - weights @ weights), _TIGHTEST))
+    """Below 0 for two people: the groups' similarity, less the most that two people's may be."""
     # A few phrases, or short ones, are alike by chance: the more so, the more there were to pick from.
     choice = math.sqrt(max(math.log(len(one) + len(other), 70), 1))
     doubt = _DOUBT * choice / math.sqrt(min(seconds[one].sum(), seconds[other].sum()))
     doubt += _DOUBT_IF_SHORT * max(1.1 - min(seconds[one].mean(), seconds[other].mean()), 0)
     blur = _DOUBT_IF_BLURRED * min(max(_CLEAR_GAP - _gap(one, other, prints, seconds), 0), 1.2)
-    return blur + float(
-        means[0] @ means[1] / math.sqrt(within[0] * within[1]) - min(_ALIKE, _ALIKE_IF_FEW - doubt)
-    )
+    return blur + similarity(one, other, prints, seconds) - min(_ALIKE, _ALIKE_IF_FEW - doubt)
 
 
 def _gap(one: np.ndarray, other: np.ndarray, prints: np.ndarray, seconds: np.ndarray) -> float:

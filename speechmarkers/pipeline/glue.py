@@ -8,6 +8,7 @@ from speechmarkers.annotate.align import align
 from speechmarkers.annotate.anchors import on_the_clock
 from speechmarkers.annotate.floor import restrict
 from speechmarkers.annotate.heard import Hearing
+from speechmarkers.annotate.questions import questions
 from speechmarkers.annotate.scripted import as_one, place_script, place_text
 from speechmarkers.annotate.sentences import stop_at_silences
 from speechmarkers.annotate.sound import Sound
@@ -65,9 +66,10 @@ def _timed_by_the_sound(
 def aligned(
     config: Config, activity: Activity, emissions: Emissions, passages: list[Passage], floor: Floor | None
 ) -> Annotation:
-    activity, emissions = restrict(activity, emissions, floor)
+    asked = questions(activity, emissions, floor, config.spoken)
+    activity, emissions = restrict(replace(activity, questions=asked), emissions, floor)
     found = align(Hearing(Sound(activity), emissions), passages, config.spoken, config.method == "paper")
-    return replace(found, words=stop_at_silences(found.words, config.spoken))
+    return replace(found, words=stop_at_silences(found.words, config.spoken), questions=asked)
 
 
 def placed(
@@ -101,7 +103,14 @@ def placed_text(
     if labelled:
         activity, letters = restrict(activity, letters, floor)
     spoken = spoken_text(text, voice if labelled else None)
-    return [place_text(spoken, activity, letters, floor, config.spoken, config.method == "paper")]
+    asked = [
+        question
+        for span in zip(activities, emissions, strict=True)
+        for question in questions(*span, floor, config.spoken)
+    ]
+    activity = replace(activity, questions=asked)
+    found = place_text(spoken, activity, letters, floor, config.spoken, config.method == "paper")
+    return [replace(found, questions=asked)]
 
 
 def corrected(analysis: Analysis, spans: list[Corrected]) -> Analysis:

@@ -44,6 +44,13 @@ class Job:
             part for part in range(len(self.parts(stage))) if self.name(stage.role, part) not in self.stored
         ]
 
+    def read_survey(self) -> None:
+        try:
+            if SURVEY.name in self.route and not self.error:
+                self.survey = self.shelf.get(self.name(SURVEY.name), SURVEY.output)
+        except OSError as error:
+            self.error = str(error)
+
     def extended(
         self, route: list[Stage], context: Context, given: dict[str, Any], **stand_ins: Any
     ) -> "Job":

@@ -1,7 +1,7 @@
 """From recordings to finished analyses: what can stand as it is, and the jobs for the rest."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from speechmarkers import storage
 from speechmarkers.annotate.floor import floor_of
@@ -14,9 +14,10 @@ from speechmarkers.pipeline.checks import check_times, unreadable
 from speechmarkers.pipeline.execute import Executor
 from speechmarkers.pipeline.index import Correction, Done, Speaker
 from speechmarkers.pipeline.job import Job
+from speechmarkers.pipeline.listening import find_turns, finish_listening
 from speechmarkers.pipeline.routes import hearing_route, phases, speaker_route, stages
 from speechmarkers.pipeline.run_folder import RunFolder
-from speechmarkers.pipeline.stages import SURVEY, Context
+from speechmarkers.pipeline.stages import Context
 from speechmarkers.pipeline.store import Shelf, key_of
 from speechmarkers.records import Recording
 
@@ -95,7 +96,7 @@ def hearing_job(source: Source, context: Context) -> Job:
 def analyse_all(sources: list[Source], execute: Executor, count: str = "") -> None:
     """Leaves each source with its speakers, or with an error."""
     context = execute.context
-    surveying, listening, turns, *later = phases(context.config)
+    surveying, _, _, *later = phases(context.config)
     jobs = [hearing_job(source, context) for source in sources]
     shelves = list({job.shelf for job in jobs})
     if len(shelves) > _FEW:
@@ -105,13 +106,15 @@ def analyse_all(sources: list[Source], execute: Executor, count: str = "") -> No
     for job in jobs:
         job.stored = names.setdefault(job.shelf, set())
     execute(f"Checking files{count}", jobs, [surveying])
-    list(storage.at_once(_read_survey, jobs))
-    execute(f"Listening{count}", jobs, [listening, turns])
+    list(storage.at_once(Job.read_survey, jobs))
+    find_turns(f"Listening{count}", jobs, execute)
     rows = list(
         storage.at_once(lambda both: _rows(both[0], both[1], context), zip(sources, jobs, strict=True))
     )
     title = "Transcribing" if context.config.transcriber else "Scoring"
-    execute(f"{title}{count}", [job for found in rows for _, job in found], later)
+    row_jobs = [job for found in rows for _, job in found]
+    finish_listening(f"Listening to each channel{count}", row_jobs, execute)
+    execute(f"{title}{count}", row_jobs, later)
     for source, found in zip(sources, rows, strict=True):
         source.speakers = [(speaker, job.error) for speaker, job in found]
 
@@ -121,14 +124,6 @@ def done_of(source: Source, recipe: str) -> Done | None:
     if source.error or any(error for _, error in source.speakers):
         return None
     return Done(source.facets(recipe), [speaker for speaker, _ in source.speakers])
-
-
-def _read_survey(job: Job) -> None:
-    try:
-        if SURVEY.name in job.route and not job.error:
-            job.survey = job.shelf.get(job.name(SURVEY.name), SURVEY.output)
-    except OSError as error:
-        job.error = str(error)
 
 
 def _rows(source: Source, heard: Job, context: Context) -> list[tuple[Speaker, Job]]:
@@ -164,7 +159,12 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
             keep = correction.acoustic == acoustic_key(heard, context)
             given |= {"script": correction_name(correction), "voice": PARTICIPANT, "keep": keep}
         route = speaker_route(recording, bool(correction), context.config)
-        job = heard.extended(route, context, given, floor=floor)
+        if channel := script.channels.get(voice or ""):
+            # The row is then the very one that `--channel` gives.
+            alone = hearing_job(replace(source, recording=replace(recording, channel=channel)), context)
+            job = replace(alone, stored=heard.stored).extended(route, context, given)
+        else:
+            job = heard.extended(route, context, given, floor=floor)
         if correction and recording.path and "acoustic" not in heard.route:
             job.error = f"corrections/{name} can't be timed by Whisper alone; transcribe with both models"
         if correction and correction.shelf != source.digest:

@@ -24,9 +24,9 @@ from speechmarkers.actors.voice import Voice
 from speechmarkers.actors.voiceprints import Printer
 from speechmarkers.actors.whisper import Whisper
 from speechmarkers.actors.whisper_alone import WhisperAlone
+from speechmarkers.annotate.diarization import find_voices
 from speechmarkers.annotate.spelling import spell
 from speechmarkers.annotate.unheard import take_as_written
-from speechmarkers.annotate.voices import find_voices
 from speechmarkers.config import Config
 from speechmarkers.dialogue import Script
 from speechmarkers.pipeline import glue
@@ -119,10 +119,10 @@ def _reader(name: str, cost: float, make: Callable[[Model, Context], Any], *sett
     return Stage(name, "1", ("transcript",), list[Reading], load, cost, settings=settings, has_model=True)
 
 
-SURVEY = Stage("survey", "1", ("path", "channel"), Survey, lambda _: audio.survey, cost=0)
-ACTIVITY = Stage("activity", "1", (AUDIO,), Activity, lambda _: Voice(), cost=1, per_span=True)
+SURVEY = Stage("survey", "2", ("path", "channel"), Survey, lambda _: audio.survey, cost=0)
+ACTIVITY = Stage("activity", "2", (AUDIO,), Activity, lambda _: Voice(), cost=1, per_span=True)
 VOICEPRINTS = Stage(
-    "voiceprints", "1", (AUDIO, "activity"), Voiceprints, lambda _: Printer(), 3, per_span=True
+    "voiceprints", "2", (AUDIO, "activity"), Voiceprints, lambda _: Printer(), 3, per_span=True
 )
 ACOUSTIC = Stage(
     "acoustic",
@@ -136,7 +136,9 @@ ACOUSTIC = Stage(
     has_model=True,
     batched=True,
 )
-VOICES = Stage("voices", "1", ("voiceprints",), Script, lambda _: find_voices, cost=0.1, stands_for="turns")
+VOICES = Stage(
+    "voices", "2", ("voiceprints", "survey"), Script, lambda _: find_voices, cost=0.1, stands_for="turns"
+)
 TURNS = Stage(
     "turns",
     "2",
