@@ -6,8 +6,11 @@ import pytest
 
 from benchmarks import signals
 from speechmarkers import audio, decoding
+from speechmarkers.config import load_config
 from speechmarkers.errors import BadRecording
-from speechmarkers.records import RATE
+from speechmarkers.pipeline.routes import stages
+from speechmarkers.pipeline.stages import Context
+from speechmarkers.records import RATE, Transcript
 from tests.test_audio import DAMAGE, SPEECH, heard, write_video
 
 
@@ -78,6 +81,16 @@ def test_a_gap_in_the_timestamps_keeps_the_clock(tmp_path, suffix, codec):
     assert len(found) / RATE == pytest.approx(10.6, abs=0.1)
     assert gap.seconds == pytest.approx(0.6, abs=0.03)
     assert likeness(found[round(6.6 * RATE) :], after[RATE:]) > 0.9
+
+
+@pytest.mark.parametrize(("stage", "settings"), [("scores", {}), ("text", {"transcriber": "clean"})])
+def test_a_gap_gets_a_warning(tmp_path, stage, settings):
+    before, after = np.split(SPEECH, 2)
+    path = write_tracks(tmp_path / "a.webm", [[(0, before), (5.6, after)]], "libopus", 48000)
+    config = load_config(**settings)
+    analyse = stages(config)[stage].load(Context(config, {}, ""))
+    analysis = analyse(audio.survey(str(path)), [], Transcript([]))
+    assert analysis.quality.warning.startswith("The file lacks 0.6 s of sound at 5.0 s.")
 
 
 def test_many_small_gaps_add_up(tmp_path):

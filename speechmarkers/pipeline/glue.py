@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from speechmarkers.actors.lexicon import Lexicon
 from speechmarkers.annotate.align import align
 from speechmarkers.annotate.anchors import on_the_clock
-from speechmarkers.annotate.floor import restrict
+from speechmarkers.annotate.floor import joined, restrict
 from speechmarkers.annotate.heard import Hearing
 from speechmarkers.annotate.questions import questions
 from speechmarkers.annotate.scripted import as_one, place_script, place_text
@@ -111,6 +112,25 @@ def placed_text(
     activity = replace(activity, questions=asked)
     found = place_text(spoken, activity, letters, floor, config.spoken, config.method == "paper")
     return [replace(found, questions=asked)]
+
+
+def warning_of_gaps(
+    analyse: Callable[..., Analysis], config: Config, survey: Survey | None, *evidence: Any
+) -> Analysis:
+    """The analysis, with a warning where the file lacks some of its sound."""
+    analysis = analyse(config, survey, *evidence)
+    if not (survey and survey.gaps):
+        return analysis
+    gaps = joined(survey.gaps)
+    where = f"at {gaps[0].start:.1f} s"
+    if len(gaps) > 1:
+        where = f"in {len(gaps)} gaps, the first {where}"
+    warning = (
+        f"The file lacks {sum(gap.seconds for gap in gaps):.1f} s of sound {where}. That time counts as "
+        "silence, so words may be missing there, and a pause may be false."
+    )
+    warnings = " ".join(filter(None, [warning, analysis.quality.warning]))
+    return replace(analysis, quality=replace(analysis.quality, warning=warnings))
 
 
 def corrected(analysis: Analysis, spans: list[Corrected]) -> Analysis:

@@ -98,7 +98,7 @@ def scoring(readers: list[Stage]) -> Stage:
         "3 " + " ".join(f"{name}:{score.version}" for name, score in SCORES.items()),
         ("survey", "align", "transcript", *(stage.name for stage in readers)),
         Analysis,
-        lambda context: partial(analyse, context.config),
+        _glued(partial(glue.warning_of_gaps, analyse)),
         cost=0.2,
         settings=("language", "method", "pause_seconds", "chunk_words", "check_language", "tagger_vectors"),
     )
@@ -209,7 +209,7 @@ UNSCORED = Stage(
     "1",
     ("survey", "align", "transcript"),
     Analysis,
-    _glued(unscored),
+    _glued(partial(glue.warning_of_gaps, unscored)),
     0.1,
     stands_for="scores",
     settings=("language", "pause_seconds", "check_language"),
