@@ -52,6 +52,7 @@ def test_another_copy_raises_repetitions_per_word_and_lowers_the_rate(start, siz
         ("I want to go home. " + "Come back home. " * 6, (23, 0)),
         ("tan " * 30 + "and " + "tan " * 30, (61, 0)),
         ("tan " * 30 + "time " * 30, (60, 0)),
+        ("Mary Mary went went went home home.", (3, 4)),
         ("Hope the, " * 6, (12, 0)),
         ("And the, " * 5 + "and the...", (2, 10)),
         ("Mary, " * 7 + "Mary left.", (2, 7)),

@@ -14,13 +14,17 @@ _SHORT_PHRASE, _LONGEST_PHRASE = 4, 15
 """In words. A phrase that is not short is compared as a whole, since some word of it is often misheard."""
 _SAME_WORD = 0.6
 """From this likeness of their letters on, two words may be the recognisers' spellings of one."""
+_REACH = 80
+"""How many words beside the copies are searched for the rest of a sentence."""
+_LONG_RUN = 8
+"""So many copies of another word may be the same recurring utterance, which Whisper took for that word."""
 
 
 def mark_repetitions(words: list[Word], language: Language) -> list[Word]:
     """Of a phrase said again within a sentence, the last copy is the words and the others are repetitions.
 
     A phrase that recurs by itself ("tan tan tan") is what the speaker has to say, and every copy is words.
-    The number of copies plays no part, so that worse stuttering never scores as more fluent.
+    Its number of copies plays no part, so that worse stuttering never scores as more fluent.
     """
     result: list[Word] = []
     while (start := len(result)) < len(words):
@@ -64,7 +68,7 @@ def _is_stumble(
     """Whether a repeated phrase is part of a sentence. The written words around it come nearest first."""
     if any(ends_sentence(word, following) for word, following in pairwise(phrase)):
         return False
-    if any(_other_words(_rest_of_sentence(phrase[-1], after), phrase, language)):
+    if any(_other_words(_rest_of_sentence(phrase[-1], islice(after, _REACH)), phrase, language)):
         return True
     if len(phrase) > _SHORT_PHRASE:
         return False
@@ -74,7 +78,7 @@ def _is_stumble(
     previous = next(before, None)
     if previous is None or not previous.written[-1].isalnum():
         return False
-    return previous in _other_words([previous, *islice(before, 1)], phrase, language)
+    return next(_other_words([previous, *islice(before, _REACH)], phrase, language), None) is previous
 
 
 def _rest_of_sentence(last: Word, after: Iterator[Word]) -> Iterator[Word]:
@@ -89,7 +93,7 @@ def _other_words(words: Iterable[Word], phrase: list[Word], language: Language) 
     runs = (list(run) for _, run in groupby(words, key=lambda word: word.text))
     for run, beyond in pairwise(chain(runs, [[]])):
         word = run[0]
-        recurs_itself = len(run) > 1 and word.text not in language.function_words
+        recurs_itself = len(run) >= _LONG_RUN and word.text not in language.function_words
         among_copies = len(phrase) == 1 and bool(beyond) and beyond[0].text == phrase[0].text
         is_copy = any(_may_be_one(word, own) for own in phrase)
         if not (is_copy or recurs_itself or among_copies or word.text in language.backchannels):
