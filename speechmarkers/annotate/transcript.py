@@ -18,9 +18,10 @@ def build_transcript(
     tasks: Sequence[Task],
     chunk_words: int,
     floor: Floor | None = None,
+    questions: Sequence[Interval] = (),
 ) -> Transcript:
     """Turns go by the clock. `sounds` are the speech of others."""
-    others, breaks = interruptions(sounds, floor)
+    others, breaks = interruptions(sounds, floor, questions)
     tasks = tasks or (floor.tasks if floor else ())
     sentences = [
         Sentence(tokens, number, task, latency if index == 0 else None)

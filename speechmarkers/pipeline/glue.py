@@ -150,7 +150,8 @@ class Transcriber:
     ) -> Transcript:
         words = self.lexicon([word for annotation in annotations for word in annotation.words])
         sounds = [other for annotation in annotations for other in annotation.others]
-        return build_transcript(words, sounds, tasks, self.config.chunk_words, floor)
+        asked = [question for annotation in annotations for question in annotation.questions]
+        return build_transcript(words, sounds, tasks, self.config.chunk_words, floor, asked)
 
     def by_the_script(
         self, annotations: list[Annotation], tasks: Sequence[Task], script: Script, voice: str
