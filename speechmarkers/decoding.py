@@ -165,6 +165,8 @@ class _Track:
         self.seconds = 0.0
         self.skipped = 0.0
         """By how much the timestamps have jumped ahead since the last gap was filled."""
+        self.origin = 0.0
+        """The timestamp at which the track's sound would have begun, had it no gaps."""
         self.first_byte: int | None = None
         self.last_byte = 0
 
@@ -173,9 +175,9 @@ class _Track:
         expected, late = None, None
         for frame in self._decoded():
             if late is None:
-                late = self._late_start(frame)
+                late, self.origin = self._late_start(frame), frame.time or 0
                 yield from _silence(late, frame)
-            if expected is not None and frame.time is not None and (gap := self._gap(frame.time - expected)):
+            if expected is not None and frame.time is not None and (gap := self._gap(frame.time, expected)):
                 self.gaps.append(Interval(late + self.seconds, late + self.seconds + gap))
                 self.seconds += gap
                 yield from _silence(gap, frame)
@@ -215,13 +217,17 @@ class _Track:
         late = (first.time or 0) - (self.container.start_time or 0) / av.time_base
         return late if _LOST_SECONDS / 2 < late < _LONGEST_GAP_SECONDS else 0
 
-    def _gap(self, jump: float) -> float:
+    def _gap(self, time: float, expected: float) -> float:
         """The seconds of silence that are due after a jump in the timestamps. Small jumps add up."""
-        name = self.container.format.name
-        # Timestamps that go far back are those of a second recording, joined to the first.
-        if abs(jump) < _ROUNDING_SECONDS or jump < -_LOST_SECONDS or name in _BARE_STREAMS:
+        name, jump = self.container.format.name, time - expected
+        if abs(jump) < _ROUNDING_SECONDS or name in _BARE_STREAMS:
             return 0
-        self.skipped += jump
+        if jump < -_LOST_SECONDS:
+            # Timestamps that go far back are those of a second recording, joined to the first.
+            self.origin += jump
+            return 0
+        # A jump that only makes up for timestamps that ran slow skips nothing.
+        self.skipped = min(self.skipped + jump, time - self.origin - self.seconds)
         if self.skipped <= _LOST_SECONDS:
             return 0
         # FLAC numbers its samples, so only damage makes a gap in it.
