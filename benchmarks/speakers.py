@@ -3,6 +3,7 @@
 python -m benchmarks.speakers [tune]
 """
 
+import csv
 import sys
 import tempfile
 from functools import cache
@@ -20,8 +21,10 @@ from speechmarkers import audio
 from speechmarkers.actors.voice import Voice
 from speechmarkers.actors.voiceprints import Printer
 from speechmarkers.annotate.diarization import find_voices
+from speechmarkers.decoding import decode
 
 PAIRS = 12
+HARPER = sources.DATA / "harper_valley"
 BROKEN = Impairment(pauses=0.75, fillers=0.2, repeats=0.1, longest_pause=0.8)
 
 
@@ -55,6 +58,43 @@ def in_one_room(sound, seed):
     sound = signals.reverberant(sound, 0.4, rng)
     sound += signals.coloured_noise(len(sound) / signals.RATE, 1, rng) * sound.std() * 10 ** (-15 / 20)
     return sound / np.abs(sound).max() / 2
+
+
+def spoken_in(call):
+    """Each tenth of a second of speech, in the form of a word."""
+    with (HARPER / "turns.csv").open(encoding="utf-8") as file:
+        turns = [row for row in csv.DictReader(file) if row["id"] == call and not row["text"].startswith("[")]
+    return [
+        (turn["speaker"], "", start, start + 0.1)
+        for turn in turns
+        for start in np.arange(float(turn["start"]), float(turn["end"]) - 0.05, 0.1)
+    ]
+
+
+def calls():
+    """The six real calls: mixed, on a channel each, and with the channels bleeding into each other."""
+    names, rng = sorted(file.stem for file in (HARPER / "audio").glob("*.flac")), np.random.default_rng(0)
+    stereo = [np.hstack(list(decode(str(HARPER / "stereo" / f"{name}.flac")))) for name in names]
+    forms = {
+        "mixed": [HARPER / "audio" / f"{name}.flac" for name in names],
+        "a channel each": stereo,
+        "echoing bleed, 8 dB down": [dialogues.with_bleed(channels, 8, rng) for channels in stereo],
+    }
+    return [
+        _row(form, [judged(sound, spoken_in(name)) for sound, name in zip(sounds, names, strict=True)])
+        for form, sounds in forms.items()
+    ]
+
+
+def moving(names, stereo):
+    """30 s of each reader, who half way through leans back, or in stereo crosses from left to right."""
+    for seed, name in enumerate(names):
+        samples, _ = sources.excerpt(name, 30)
+        place = np.linspace(0, 1, len(samples))
+        if stereo:
+            yield samples * np.array([np.cos(place * np.pi / 2), np.sin(place * np.pi / 2)])
+        else:
+            yield dialogues.leaning_back(samples, place > 0.5, np.random.default_rng(seed))
 
 
 def _row(name, results):
@@ -95,6 +135,8 @@ def main(split):
         "Dialogues", header, [*rows, _row("of these, one sex", same_sex), room, _row("AMI", meetings)]
     )
 
+    print_table("Telephone calls", ["", "recordings", "tenths of a second", *header[3:]], calls())
+
     dutch = sources.table(sources.DUTCH / "manifest.tsv")
     singles = {
         "librispeech_long": sorted((sources.LIBRISPEECH / "audio").glob("*.flac")),
@@ -105,6 +147,8 @@ def main(split):
         "a pause at most words": (
             impair(*dialogues.reading(name), BROKEN, 0)[0] for name in list(sexes)[::2]
         ),
+        "leaning back": moving(sexes, stereo=False),
+        "moving in stereo": moving(sexes, stereo=True),
         "Dutch": (
             np.concatenate(
                 [signals.read(sources.DUTCH / row["file"]) for row in dutch if row["speaker"] == speaker]

@@ -107,6 +107,11 @@ def test_a_voice_of_short_phrases_alone_is_found():
     assert tell_apart(prints, times, np.ones(len(people))).tolist() == people.tolist()
 
 
+def test_a_muffled_voice_is_not_taken_for_fillers():
+    people = np.tile([0, 0, 1, 1], 5)
+    assert tell_apart(*voiceprints(people, 0), np.where(people, 4, 8)).tolist() == people.tolist()
+
+
 @pytest.mark.parametrize("reader", ["61a", "672a", "4992a"])
 def test_a_reader_who_leans_back_is_one_voice(real_speech, reader):
     samples, _ = sources.excerpt(reader, 20)

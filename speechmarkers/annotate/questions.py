@@ -16,8 +16,11 @@ _SURE = 0.8
 _LIKE_A_BACKCHANNEL = 80
 """Out of 100. The acoustic model spells by ear: "o kay", "all right"."""
 _LEAST_LETTERS = 3
-_LEAST_FRAMES, _LEAST_VARIETY = 50, 5.0
-"""Where its words aren't heard: "okay" is shorter than this, and the spectrum of "mhm" changes less."""
+_LEAST_FRAMES, _LEAST_VARIETY = 50, 3.5
+"""Where its words aren't heard: "okay" is shorter than this, and the spectrum of "mhm" changes less.
+
+Chosen on the backchannels of AMI and the short turns of HarperValleyBank.
+"""
 
 
 def questions(

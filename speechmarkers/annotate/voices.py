@@ -8,11 +8,13 @@ import numpy as np
 MOST_VOICES = 4
 _RELIABLE_SECONDS, _USABLE_SECONDS, _RELIABLE_VARIETY = 0.6, 0.4, 0.65
 """The print of a shorter phrase, or of a filler, tells more of its sounds than of its speaker."""
+_FLAT_SPEECH_SECONDS, _FLAT_SPEECH_VARIETY = 0.9, 3.5
+"""A phrase this long and varied is no filler, however much livelier the other speaker's are."""
 _ALIKE, _ALIKE_IF_FEW, _DOUBT, _DOUBT_IF_SHORT = 0.89, 0.935, 0.22, 0.1
-"""These and the limits below were chosen on `python -m benchmarks.speakers tune`."""
+"""These and the limits below were chosen on the recordings of `benchmarks.speakers`."""
 _TIGHTEST = 0.7
 """Phrases more alike than this are the same words said again, which is no evidence of another voice."""
-_CLEAR_GAP, _DOUBT_IF_BLURRED = 5.8, 0.035
+_CLEAR_GAP, _DOUBT_IF_BLURRED = 5.8, 0.06
 """In standard deviations. A voice put on for a story shades into the teller's own; two people's don't."""
 _NEARLY = 0.025
 _THIRD_SHARE = 0.03
@@ -26,7 +28,8 @@ def tell_apart(prints: np.ndarray, times: np.ndarray, variety: np.ndarray) -> np
     seconds = times[:, 1] - times[:, 0]
     groups = _groups(_reliable(seconds, variety), prints, seconds)
     if len(groups) == 1:
-        # Someone who only names pictures, or only asks "And this?", has no long phrases.
+        # Someone who only names pictures, or only asks "And this?", has no long phrases, and a muffled
+        # voice has no varied ones.
         groups = _groups(usable(seconds, variety), prints, seconds)
     if len(groups) == 1:
         return np.zeros(len(prints), int)
@@ -51,7 +54,8 @@ def renumbered(voices: np.ndarray) -> np.ndarray:
 
 def usable(seconds: np.ndarray, variety: np.ndarray) -> np.ndarray:
     """The phrases whose prints tell something of their speaker."""
-    return _reliable(seconds, variety, _USABLE_SECONDS)
+    flat_speech = np.flatnonzero((seconds >= _FLAT_SPEECH_SECONDS) & (variety >= _FLAT_SPEECH_VARIETY))
+    return np.union1d(_reliable(seconds, variety, _USABLE_SECONDS), flat_speech)
 
 
 def similarity(one: np.ndarray, other: np.ndarray, prints: np.ndarray, seconds: np.ndarray) -> float:
