@@ -5,9 +5,11 @@ import pytest
 
 from speechmarkers.annotate.floor import floor_of, interruptions
 from speechmarkers.annotate.questions import questions, questions_by_sound
+from speechmarkers.config import load_config
 from speechmarkers.dialogue import Script, Utterance
 from speechmarkers.languages import ENGLISH
-from speechmarkers.records import FRAME, RATE, Interval
+from speechmarkers.pipeline import glue
+from speechmarkers.records import FRAME, RATE, Interval, Passage
 from tests.builders import hearing
 from tests.test_audio import SPEECH
 
@@ -40,3 +42,13 @@ def test_on_another_channel_a_short_phrase_is_a_question_and_a_hum_is_not():
 def test_only_a_question_among_short_sounds_ends_the_turn():
     sounds = [Interval(1, 1.7), Interval(4, 4.7), Interval(8, 10)]
     assert interruptions(sounds, None, sounds[1:2]) == (sounds[1:], [])
+
+
+@pytest.mark.parametrize(("said", "turns"), [("and this", [0, 1]), ("okay", [0, 0])])
+def test_answers_on_either_side_of_a_short_question_are_two_turns(said, turns):
+    evidence, floor = between_answers(said)
+    config, passages = load_config(), [Passage(0, len(evidence.sound), "Bed. Pencil.")]
+    found = glue.aligned(config, evidence.sound.activity, evidence.emissions, passages, floor)
+    assert found.others[0].seconds < 1
+    transcript = glue.Transcriber(config).by_the_clock([found], (), floor)
+    assert [sentence.turn for sentence in transcript.sentences] == turns
