@@ -5,6 +5,10 @@ class UsageError(Exception):
     """The call itself is wrong, so nothing was analysed."""
 
 
+class ReadOnly(UsageError):
+    """The run can be read, and not changed."""
+
+
 class BadRecording(Exception):
     """One recording can't be analysed as it is. The others can."""
 

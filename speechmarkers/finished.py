@@ -11,8 +11,12 @@ import pyarrow.parquet as pq
 from speechmarkers import storage
 from speechmarkers.errors import UsageError
 
-FORMAT = 2
+FORMAT = 3
 SCORE_TABLES = ("scores", "task_scores", "chunks", "missing")
+OUTDATED = (
+    "It was scored with earlier settings or versions than the rest of the run, and has not been redone."
+)
+"""A row's warning. Such scores can't be compared with the others."""
 
 
 class Finished:
@@ -37,6 +41,10 @@ class Finished:
             raise UsageError(f"{self.path}: this run was made by a later release; upgrade speechmarkers")
         return about
 
+    def check(self) -> None:
+        """Refuses a folder that is not a finished run."""
+        _ = self.about
+
     def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         """Of the columns asked for, those that it has."""
         with storage.peek(self._file(name)) as source:
@@ -60,6 +68,5 @@ class Finished:
         try:
             return pq.ParquetFile(source, pre_buffer=False)
         except pa.ArrowInvalid:
-            raise UsageError(
-                f"{self._file(name)}: damaged; delete it, and `rescore` writes it again"
-            ) from None
+            advice = "delete it, and `speechmarkers rescore` writes it again"
+            raise UsageError(f"{self._file(name)}: damaged; {advice}") from None

@@ -40,6 +40,10 @@ def on_s3(location: str) -> bool:
     return location.startswith(S3)
 
 
+def is_absolute(name: str) -> bool:
+    return on_s3(name) or Path(name).is_absolute()
+
+
 def locate(given: Given, base: str = "") -> str:
     """As the user wrote it, from the folder `base` or the working one. A link keeps its own name."""
     # pathlib makes "s3:/bucket" of "s3://bucket".
@@ -229,9 +233,27 @@ def listing(folder: str, deep: bool = False, unreadable: dict[str, str] | None =
 
 
 def subfolders(folder: str) -> set[str]:
-    if not on_s3(folder):
-        return {path.as_posix() for path in Path(folder).iterdir()}
-    return {S3 + name.rstrip("/") for name in _ask(folder, lambda s3: s3.ls(folder))}
+    """And the files beside them, hidden ones too. None if the folder isn't there."""
+    try:
+        if not on_s3(folder):
+            return {path.as_posix() for path in Path(folder).iterdir()}
+        return {S3 + name.rstrip("/") for name in _ask(folder, lambda s3: s3.ls(folder))} - {folder}
+    except (FileNotFoundError, NotADirectoryError):
+        return set()
+
+
+def stat(location: str) -> Stat | None:
+    """Of one file, by one request. None if it is not a file."""
+    if not on_s3(location):
+        if not Path(location).is_file():
+            return None
+        state = Path(location).stat()
+        return Stat(state.st_size, state.st_mtime_ns)
+    try:
+        found = _ask(location, lambda s3: s3.info(location))
+    except FileNotFoundError:
+        return None
+    return Stat(found["size"], found.get("ETag", "")) if found["type"] == "file" else None
 
 
 def _scan(
@@ -262,26 +284,40 @@ class Files:
         self._folders: dict[str, list[str]] = {}
         self.unreadable: dict[str, str] = {}
         """By subfolder that `under` had to pass over, the cause."""
+        self.hidden: set[str] = set()
+        """Files that a search for inputs must not find: a run's own exports."""
 
-    def under(self, folder: str) -> list[str]:
+    def under(self, folder: str, with_hidden: bool = False) -> list[str]:
         self._stats |= (found := listing(folder, deep=True, unreadable=self.unreadable))
-        return list(found)
+        return [file for file in found if with_hidden or file not in self.hidden]
 
     def beside(self, location: str) -> list[str]:
-        if (folder := posixpath.dirname(location)) not in self._folders:
+        files = self._listed(posixpath.dirname(location))
+        return [file for file in files if file not in self.hidden] if self.hidden else files
+
+    def stat(self, location: str) -> Stat | None:
+        if not on_s3(location):
+            return stat(location)
+        if location not in self._stats and "/" in location.removeprefix(S3):
+            self._listed(posixpath.dirname(location))
+        return self._stats.get(location)
+
+    def reaches(self, location: str) -> bool:
+        """Whether the file is there, and we are allowed to see it."""
+        try:
+            return self.stat(location) is not None
+        except PermissionError:
+            return False
+
+    def forget_listings(self) -> None:
+        """For after writing."""
+        self._stats, self._folders = {}, {}
+
+    def _listed(self, folder: str) -> list[str]:
+        if folder not in self._folders:
             self._stats |= (found := listing(folder))
             self._folders[folder] = list(found)
         return self._folders[folder]
-
-    def stat(self, location: str) -> Stat | None:
-        if on_s3(location):
-            if location not in self._stats and "/" in location.removeprefix(S3):
-                self.beside(location)
-            return self._stats.get(location)
-        if not Path(location).is_file():
-            return None
-        state = Path(location).stat()
-        return Stat(state.st_size, state.st_mtime_ns)
 
 
 def at_once(function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 128) -> Iterator[Result]:

@@ -4,6 +4,7 @@ from hypothesis import settings
 import benchmarks.stand_ins
 from benchmarks import servers
 from benchmarks.sources import DATA
+from tests.studies import interview, succeeds
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -41,3 +42,17 @@ def s3(s3_server, monkeypatch):
     for name, value in s3_server.environment.items():
         monkeypatch.setenv(name, value)
     return s3_server
+
+
+@pytest.fixture
+def clinic(tmp_path, stand_ins, monkeypatch):
+    """The working folder, with the transcripts and the sheet of two patients in in/, and their run."""
+    (project := tmp_path / "project").mkdir()
+    monkeypatch.chdir(project)
+    interview("in/first.cha", "walrus")
+    interview("in/second.cha", "trombone")
+    (project / "in/sheet.csv").write_text(
+        "id,file,speaker,group\nvisit-ann,first.cha,Annika01,Broca\nvisit-bob,second.cha,Bob,control\n"
+    )
+    succeeds(f"analyze in/sheet.csv --out run --config {stand_ins}")
+    return project

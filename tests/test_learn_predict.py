@@ -8,7 +8,8 @@ import pytest
 
 from speechmarkers import UsageError, norms, predict, train
 from speechmarkers.cli import main
-from speechmarkers.jobs.fitted import forget, latest, refit
+from speechmarkers.jobs import fitted as fitted_jobs
+from speechmarkers.jobs.fitted import latest, refit
 from speechmarkers.learn.model import load_model
 from speechmarkers.learn.norms import load_norms
 from tests.cohorts import NAMES, cohort, write_run
@@ -29,6 +30,10 @@ def fitted(tmp_path_factory):
 @pytest.fixture
 def run(fitted, tmp_path):
     return str(shutil.copytree(fitted, tmp_path / "run"))
+
+
+def forget(run, speaker, ids):
+    return fitted_jobs.forget(run, speaker, ids, lambda id, whose: id in ids or whose == speaker)
 
 
 def contents(folder):
@@ -112,7 +117,11 @@ def test_someone_erased_leaves_no_prediction_and_no_usable_fit(run, fitted):
     for target in ("aq", "group"):
         predict(run, f"{run}/{target}")
     original = contents(fitted)
-    assert sorted(forget(run, "@first", ["=SUM(A1)"])) == [f"{run}/aq", f"{run}/group", f"{run}/norms.json"]
+    assert sorted(forget(run, "@first", ["=SUM(A1)"]).stale) == [
+        f"{run}/aq",
+        f"{run}/group",
+        f"{run}/norms.json",
+    ]
     assert contents(fitted) == original
     for file in ("predictions.parquet", "predictions/00001.parquet"):
         assert list(pd.read_parquet(f"{run}/{file}").id) == list(ROWS.id[1:])
@@ -126,13 +135,14 @@ def test_someone_erased_leaves_no_prediction_and_no_usable_fit(run, fitted):
 
 
 def test_what_was_not_fitted_on_them_stays_and_what_cannot_be_refitted_is_told(run, caplog):
-    assert sorted(forget(run, "p030", ["p030a"])) == [f"{run}/aq", f"{run}/group"]
+    assert sorted(forget(run, "p030", ["p030a"]).stale) == [f"{run}/aq", f"{run}/group"]
     assert load_norms(f"{run}/norms.json").people == 21
     shutil.rmtree(f"{run}/aq")
     assert refit(write_run(run, ROWS[5:30])) == {}
     assert "norms.json could not be fitted again" in caplog.text and "/aq" not in caplog.text
-    assert forget(run, "p031", []) == [f"{run}/group"]
-    assert "/aq was fitted on them, but is no longer there" in caplog.text
+    forgotten = forget(run, "p031", [])
+    assert forgotten.stale == [f"{run}/group"]
+    assert list(forgotten.left) == [f"{run}/aq"]
 
 
 @pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")

@@ -156,10 +156,8 @@ def test_a_passing_failure_is_a_row_and_is_tried_again(study, finished, monkeypa
 
 def test_a_run_keeps_its_recordings_until_they_are_pruned(study, finished, monkeypatch):
     monkeypatch.delattr(Worker, "load")
-    assert analyze(study, finished, "audio/c/a.wav").ok == ["007", "=SUM(A1)", "copy", "a"]
-    with pytest.raises(UsageError, match="under the id 'a'"):
-        analyze(study, finished, "audio/a.wav")
-    assert analyze(study, finished, "audio/a.wav", prune=True).ok == ["a"]
+    assert analyze(study, finished, "audio/c/a.wav").ok == GOOD
+    assert analyze(study, finished, "audio/a.wav", prune=True).ok == ["007"]
 
 
 def test_a_replaced_file_is_analysed_again_and_a_moved_one_is_not(study, tmp_path):
@@ -178,7 +176,7 @@ def test_text_stays_text_in_the_csv(runs):
 
 def test_the_run_describes_itself(runs):
     about = json.loads((runs["ray"].path / "run.json").read_text())
-    assert (about["format"], about["runner"], about["settings"]["preset"]) == (2, "ray", "paper")
+    assert (about["format"], about["runner"], about["settings"]["preset"]) == (3, "ray", "paper")
     assert about["counts"]["failed"] == 3
     assert len(about["models"]["clean"]["revision"]) == 40
 
@@ -186,7 +184,7 @@ def test_the_run_describes_itself(runs):
 def test_a_folder_that_is_busy_foreign_or_from_a_later_release_is_left_alone(study, finished, tmp_path):
     with open_run(finished), pytest.raises(UsageError, match="another job"):
         analyze(study, finished)
-    (finished / "store/index.json").write_text('{"format": 3}')
+    (finished / "store/index.json").write_text('{"format": 4}')
     with pytest.raises(UsageError, match="later release"):
         analyze(study, finished)
     (tmp_path / "scores.csv").write_text("mine")

@@ -52,10 +52,7 @@ def test_with_nothing_changed_nothing_is_written(run):
 
 def test_an_index_is_the_same_bytes_however_its_sets_were_filled():
     names = [str(number) for number in range(200)]
-    one, other = (
-        Index(held=set(order), erased=set(order), owners={"shelf": set(order)})
-        for order in (names, names[::-1])
-    )
+    one, other = (Index(erased=set(order)) for order in (names, names[::-1]))
     assert encode(one) == encode(other)
 
 
@@ -189,7 +186,7 @@ def test_norms_and_models_follow_the_scores(tmp_path, stand_ins, monkeypatch):
 def test_a_run_of_format_1_opens_whole_without_its_audio(run, tmp_path):
     index = json.loads((run / "store/index.json").read_text())
     fields = ("id", "path", "speaker", "channel", "tasks", "labels")
-    recordings = [{name: one[name] for name in fields} for one in index["intakes"][0]["recordings"]]
+    recordings = [{name: one["recording"][name] for name in fields} for one in index["members"].values()]
     (run / "store/index.json").write_text(
         json.dumps({"format": 1, "files": index["files"], "recordings": recordings})
     )

@@ -44,6 +44,8 @@ class Note(msgspec.Struct, frozen=True):
     losses: list[float] = []
     """One for each step, once it has finished."""
     format: int = FORMAT
+    people: list[str] = []
+    """Marks of the same speakers that hold for any spelling of their names, for `erase`."""
 
 
 def mark(text: str) -> str:

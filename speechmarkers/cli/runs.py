@@ -25,7 +25,7 @@ def analyze(
     turns: str | None = None,
     participant_at: float | None = None,
     participant: str | None = None,
-    transcript: TranscriptSource = "automatic",
+    transcript: TranscriptSource | None = None,
     model: str | None = None,
     correct: Correct = False,
     corrector: Mode = None,
@@ -42,7 +42,7 @@ def analyze(
     inputs
         Audio, video or CHAT files, folders, corpus roots, or sheets with a column `file`; local or s3://.
     out
-        The run's folder. Work that is finished there is not done again.
+        The run's folder. Finished work is not done again, and its settings stay unless others are given.
     preset
         The models: small (the default) for a laptop, paper for a GPU.
     method
@@ -58,17 +58,18 @@ def analyze(
     channel
         The participant's channel, counted from 1 (left). The others are the interviewer's.
     turns
-        An RTTM, TextGrid or CHAT file that says who speaks when, or a folder of them.
+        An RTTM, TextGrid, VTT, SRT or CHAT file that says who speaks when, or a folder of them.
     participant_at
         A moment, in seconds, at which the participant is speaking.
     participant
         The participant's voice: its number, or its name in the turns file. `all` scores everyone as one.
     transcript
-        human takes the words from the CHAT file or the sheet's `text`.
+        human takes the words from the CHAT file or the sheet's `text`; automatic is the default.
     model
         A Whisper or a CTC model, such as one that `finetune` made, in the place of the preset's.
     dry_run
-        List what was found and skipped, and the hours to do. Nothing is written.
+        List what was found, what is skipped, what would fail or be redone, and the hours to do.
+        Nothing is written.
     no_report
         Don't write the HTML report.
     prune
@@ -99,7 +100,7 @@ def analyze(
         progress=not quiet,
     )
     print(run)
-    return int(bool(run.failed))
+    return int(bool(run.failed or run.outdated))
 
 
 @app.command
@@ -109,6 +110,7 @@ def rescore(
     *,
     labels: str | None = None,
     corrections: tuple[str, ...] = (),
+    use_correction: tuple[str, ...] = (),
     participant: tuple[str, ...] = (),
     norms: str | None = None,
     model: str | None = None,
@@ -116,6 +118,7 @@ def rescore(
     runner: Runner | None = None,
     device: Device | None = None,
     prune: bool = False,
+    dry_run: bool = False,
     no_report: bool = False,
     quiet: bool = False,
 ) -> int:
@@ -128,7 +131,9 @@ def rescore(
     labels
         A sheet of labels, with a column `id` or `speaker`.
     corrections
-        A corrected CHAT file, or a folder of them. Those in the run's export/ folder are found unasked.
+        A corrected CHAT file, or a folder of them. Files that `export` wrote are found unasked.
+    use_correction
+        A CHAT file that is to hold although it conflicts with another, or an earlier version to go back to.
     participant
         ID=VOICE: which voice of a recording is the participant's. May be repeated.
     norms
@@ -143,6 +148,8 @@ def rescore(
         auto, cpu or cuda.
     prune
         Leave out the recordings that the run's inputs no longer hold.
+    dry_run
+        List what would be redone, and why. Nothing is written.
     no_report
         Don't write the HTML report.
     quiet
@@ -152,6 +159,7 @@ def rescore(
         run,
         labels=labels,
         corrections=corrections,
+        use_correction=use_correction,
         participant=participant,
         norms=norms,
         model=model,
@@ -159,11 +167,12 @@ def rescore(
         runner=runner,
         device=device,
         prune=prune,
+        dry_run=dry_run,
         report=not no_report,
         progress=not quiet,
     )
     print(result)
-    return int(bool(result.failed))
+    return int(bool(result.failed or result.outdated))
 
 
 @app.command
@@ -184,20 +193,25 @@ def export(run: str, /, *, format: ExportFormat = "chat", out: str | None = None
 
 
 @app.command
-def erase(run: str, /, *, speaker: str, runner: Runner | None = None) -> int:
+def erase(run: str, /, *, speaker: str, dry_run: bool = False, runner: Runner | None = None) -> int:
     """Take one participant out of a run and its store, and keep them out.
+
+    The exit status is 1 if anything of theirs is left, and the summary says what.
 
     Parameters
     ----------
     run
         The run's folder.
     speaker
-        As in the `speaker` column, or the id of a recording that has none.
+        As in the `speaker` column, in any spelling, or the id of a recording that has none.
+    dry_run
+        List the spellings, recordings and files that it would erase. Nothing is changed.
     runner
         local or ray.
     """
-    print(speechmarkers.erase(run, speaker, runner=runner))
-    return 0
+    erasure = speechmarkers.erase(run, speaker, dry_run=dry_run, runner=runner)
+    print(erasure)
+    return int(bool(erasure.left))
 
 
 @app.command

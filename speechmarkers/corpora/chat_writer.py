@@ -7,15 +7,21 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from urllib.parse import parse_qsl, urlencode
 
-from speechmarkers.corpora.chat import read_chat, read_header
+from speechmarkers.corpora.chat import read_chat
 from speechmarkers.corpora.ids import printable
 from speechmarkers.corpora.pairs import stem
 from speechmarkers.dialogue import Script
+from speechmarkers.errors import BadRecording
 from speechmarkers.languages import Language
 from speechmarkers.records import Analysis, Interval, Kind, Recording, Sentence, Timing, Word
 
 PARTICIPANT = "PAR"
-_MARK = "speechmarkers "
+_MARK = "speechmarkers"
+_OUR_COMMENT = re.compile(rf"^@Comment:\s*{_MARK}\s+recording=.*\n(\t.*\n)*", re.MULTILINE)
+_EDITORS_HEADER = re.compile(r"^@(Window|Font|ColorWords):.*", re.MULTILINE)
+_BODY = re.compile(r"^(\*|@Bg|@G:|@End)", re.MULTILINE)
+_ANNOTATION = re.compile(r"^(@Comment|%(?!wor))|\[(?!/\]|\+ exc\])", re.MULTILINE)
+"""A comment, tier or code that `export` never wrote."""
 _VIDEO = (".mp4", ".mov", ".avi", ".m4v", ".mkv", ".mpg", ".webm", ".3gp")
 _PREFIXES = {Kind.FILLER: "&-", Kind.FRAGMENT: "&+", Kind.OTHER: "&~"}
 
@@ -28,16 +34,48 @@ class Origin:
     voice: str
     row: str
     checksum: str = ""
+    content: str = ""
+    """The digest of the recording's file. Runs of format 2 wrote none, and another kind of checksum."""
+    channel: str = ""
 
 
 def origin_of(text: str) -> Origin | None:
-    comment = next((one for one in read_header(text).comments if one.startswith(_MARK)), "")
-    fields = dict(parse_qsl(comment.removeprefix(_MARK).replace(" ", ""), keep_blank_values=True))
-    return Origin(**fields) if set(fields) == set(Origin.__dataclass_fields__) else None
+    """It is found even where the rest of the file is no longer valid CHAT."""
+    comment = found[0].partition(_MARK)[2] if (found := _OUR_COMMENT.search(text)) else ""
+    fields = dict(parse_qsl("".join(comment.split()), keep_blank_values=True))
+    is_ours = {"recording", "voice", "row", "checksum"} <= set(fields) <= set(Origin.__dataclass_fields__)
+    return Origin(**fields) if is_ours else None
 
 
-def checksum(script: Script) -> str:
-    """Of all that a score can depend on, so that saving a file anew, or a comment, is no correction."""
+def with_origin(text: str, origin: Origin) -> str:
+    """The same transcript, with a comment that says whose it is and what it says now."""
+    comment = f"@Comment:\t{_MARK} {urlencode(vars(replace(origin, checksum=checksum(text))))}\n"
+    text = _OUR_COMMENT.sub("", text)
+    at = found.start() if (found := _BODY.search(text)) else len(text)
+    return text[:at] + comment + text[at:]
+
+
+def checksum(text: str) -> str:
+    """Of all that a person can write there, but not line endings, wrapping or an editor's own headers."""
+    written = _EDITORS_HEADER.sub("", _OUR_COMMENT.sub("", text))
+    return hashlib.sha256(" ".join(written.split()).encode()).hexdigest()[:16]
+
+
+def is_unedited(text: str, language: Language) -> bool:
+    """Whether it is as `export` wrote it."""
+    if not (origin := origin_of(text)):
+        return False
+    if origin.content:
+        return origin.checksum == checksum(text)
+    try:
+        same_words = origin.checksum == format_2_checksum(read_chat(text, language))
+    except BadRecording:
+        return False
+    return same_words and not _ANNOTATION.search(_OUR_COMMENT.sub("", text))
+
+
+def format_2_checksum(script: Script) -> str:
+    """It covers the words and times, and no codes or comments."""
     said = [
         (
             one.speaker,
@@ -66,9 +104,7 @@ def write_chat(recording: Recording, origin: Origin, analysis: Analysis, languag
         *[f"@Media:\t{' '.join(printable(stem(recording.path)).replace(',', ' ').split())}, {kind}"]
         * bool(recording.path),
     ]
-    body = [*_body(analysis), "@End", ""]
-    origin = replace(origin, checksum=checksum(read_chat("\n".join(head + body), language)))
-    return "\n".join([*head, f"@Comment:\t{_MARK}{urlencode(vars(origin))}", *body])
+    return with_origin("\n".join([*head, *_body(analysis), "@End", ""]), origin)
 
 
 def _body(analysis: Analysis) -> Iterator[str]:

@@ -1,111 +1,226 @@
-"""Takes one participant out of a run, for good."""
+"""Takes one participant out of a run, for good.
 
-from dataclasses import replace
+It loads no model, reads no input and redoes no work, so nothing that is amiss elsewhere can stop it. Their
+name leaves the index last, so that a call which is cut short can be made again.
+"""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 
 from speechmarkers import storage
-from speechmarkers.config import Runner, load_config
+from speechmarkers.adapt.tuned import mark
+from speechmarkers.config import Runner
 from speechmarkers.errors import UsageError
-from speechmarkers.jobs.follow_up import Wanted
-from speechmarkers.jobs.session import bring_up_to_date, pick_runner, result_for
-from speechmarkers.pipeline.corrections import CORRECTIONS
-from speechmarkers.pipeline.entries import finished_entries
-from speechmarkers.pipeline.index import Index, tag
+from speechmarkers.jobs.follow_up import Wanted, follow_up
+from speechmarkers.jobs.session import note_tuned_models, pick_runner, result_for
+from speechmarkers.pages.folder import Folder
+from speechmarkers.pages.wording import counted
+from speechmarkers.people import person_key
+from speechmarkers.pipeline.corrections import corrections_register
+from speechmarkers.pipeline.execute import start_runner
+from speechmarkers.pipeline.leftovers import find_leftovers, remember_leftover
+from speechmarkers.pipeline.person import Person
+from speechmarkers.pipeline.publish import Mapper, withdraw
 from speechmarkers.pipeline.result import Run
-from speechmarkers.pipeline.roster import as_amended
-from speechmarkers.pipeline.run_folder import RunFolder, open_run
-from speechmarkers.records import Recording
+from speechmarkers.pipeline.run_folder import RunFolder, open_run, read_run
+from speechmarkers.pipeline.traces import Traces, edited_tables, find_traces, keep_out, retire, strike_out
+from speechmarkers.pipeline.update import describe, republish
+
+_OUR_UPLOAD = re.compile(r"(store|report|export|predictions)/.*|[a-z_]+\.(parquet|csv)")
+"""The files of a run that can be large enough for S3 to take them in parts."""
 
 
-def erase(run: storage.Given, speaker: str, *, runner: Runner | None = None, progress: bool = True) -> Run:
-    """`speaker` may also be the id of a recording that has none. The audio files are not touched."""
+@dataclass
+class Erasure(Run):
+    """`ok` and `failed` are the rows that remain. It is complete if nothing is `left`."""
+
+    erased: list[str] = field(default_factory=list)
+    """The ids of their recordings, pruned ones included."""
+    spellings: list[str] = field(default_factory=list)
+    """Every spelling of their name that the run had."""
+    deleted: list[str] = field(default_factory=list)
+    """Their corrections and exported files."""
+    stale: list[str] = field(default_factory=list)
+    left: dict[str, str] = field(default_factory=dict)
+    """By location, what may still hold them, and why."""
+    dry_run: bool = False
+
+    def __str__(self) -> str:
+        erased, deleted, left = ("Erased", "Deleted", "Left")
+        if self.dry_run:
+            erased, deleted, left = ("Would erase", "Would delete", "Would be left")
+        lines = (
+            [f"Speaker, as the run spells it: {', '.join(map(repr, self.spellings))}."]
+            if self.spellings
+            else []
+        )
+        ids = f": {', '.join(self.erased)}" if self.erased else ""
+        lines.append(f"{erased} {counted(len(self.erased), 'recording')}{ids}.")
+        lines += [f"{deleted}: {file}" for file in self.deleted]
+        lines += [
+            f"{'Would be stale' if self.dry_run else 'Stale'}, until `rescore` refits it: {one}"
+            for one in self.stale
+        ]
+        lines += [*self.notes, *(f"{left}: {file}: {why}." for file, why in self.left.items())]
+        if self.dry_run:
+            return "\n".join([*lines, "Nothing was changed."])
+        if self.left:
+            return "\n".join(
+                [*lines, "The erasure is not complete. Deal with what is left, and erase again."]
+            )
+        return "\n".join([*lines, "The run holds nothing more of them. Its input files were not touched."])
+
+
+def erase(
+    run: storage.Given,
+    speaker: str,
+    *,
+    dry_run: bool = False,
+    runner: Runner | None = None,
+    progress: bool = True,
+) -> Erasure:
+    """`speaker` may also be the id of a recording that has none. The input files are not touched."""
+    runner, result = pick_runner(runner), Erasure(result_for(run).path, dry_run=dry_run)
+    with nullcontext(read_run(run)) if dry_run else open_run(run) as folder:
+        (person := Person(speaker, folder.index)).check_known()
+        report = Folder(folder.path)
+        traces = find_traces(person, folder, report.other_files())
+        _describe(result, person, traces, folder)
+        if dry_run:
+            _forget_fitted(result, person, folder)
+        else:
+            _Eraser(person, folder, result).erase(traces, report, runner, progress)
+        for file in edited_tables(person, folder):
+            result.left[file] = "it is a table that someone changed; take their rows out, or delete it"
+    return result
+
+
+def _describe(result: Erasure, person: Person, traces: Traces, folder: RunFolder) -> None:
+    result.erased = [member.recording.id for member in person.members.values() if member.recording.id]
+    result.spellings = person.spellings
+    result.deleted = [
+        one
+        for one in dict.fromkeys(traces.files)
+        if not one.startswith(f"{folder.store}/") and folder.files.stat(one)
+    ]
+    result.left = (
+        dict.fromkeys(find_leftovers(folder.index, person.tag), "it is still there; delete it") | traces.left
+    )
+    for member in person.same_speech():
+        result.left[member.recording.file] = (
+            f"the run has the same speech as {member.recording.id}, under another speaker; "
+            "erase that one too, or correct the sheet"
+        )
+    result.notes += [
+        f"Kept: {one.recording.id}, which once had this speaker, and has another now."
+        for one in person.renamed()
+    ]
+    with suppress(UsageError, OSError):
+        note_tuned_models(folder.index, folder.index.models)
+    marks = {mark(name) for name in [person.name, person_key(person.name), *person.spellings]}
+    for model, heard in folder.index.tuned.items():
+        if marks.intersection(heard):
+            _name_recogniser(result, model, bool(person.members))
+
+
+def _name_recogniser(result: Erasure, model: str, first_time: bool) -> None:
+    if storage.subfolders(model):
+        result.left[model] = "this recogniser was fine-tuned on them; delete it, and train one without them"
+    elif first_time:
+        result.left[model] = (
+            "this recogniser was fine-tuned on them, and is no longer there; if it was moved, delete it"
+        )
+
+
+def _forget_fitted(result: Erasure, person: Person, folder: RunFolder) -> None:
+    # learn/ imports pandas, which a run with neither predictions nor anything fitted does without.
+    there = {one.rpartition("/")[2] for one in storage.subfolders(folder.path)}
+    if there.isdisjoint(["fitted", "predictions", "predictions.parquet", "predictions.csv"]):
+        return
     from speechmarkers.jobs.fitted import forget
 
-    runner, result = pick_runner(runner), result_for(run)
-    with open_run(run) as folder:
-        index, person = folder.index, tag("speaker", speaker)
-        amended = [as_amended(one, index) for one in index.recordings]
-        theirs = [
-            one
-            for one in amended
-            if (tag("speaker", one.speaker) == person if one.speaker else one.id == speaker)
-        ]
-        marks = {person, *(tag("id", one.id) for one in theirs)}
-        shelves = [
-            shelf
-            for shelf, owners in index.owners.items()
-            if owners & (marks | {tag("id", speaker)} - {tag("id", one.id) for one in amended if one.speaker})
-        ]
-        if not (theirs or shelves or person in index.erased):
-            raise UsageError(f"{folder.path}: no recording has the speaker {speaker!r}")
-        owners = marks.union(*(index.owners[shelf] for shelf in shelves)) - {
-            tag("id", one.id) for one in amended if one not in theirs
-        }
-        # Deleting comes first, so that a call which is cut short can be made again.
-        for shelf in shelves:
-            storage.remove_folder(f"{folder.store}/{shelf}")
-        _remove_files(folder, owners)
-        stale = forget(folder.path, speaker, _rows(folder, {one.id for one in theirs}))
-        _strike_out(index, person, theirs, amended, set(shelves), owners)
-        result.notes += [
-            f"Erased {len(theirs)} recording{'s' * (len(theirs) != 1)}.",
-            *(f"Stale, until `rescore` refits it: {file}" for file in stale),
-        ]
-        report = bool(folder.files.stat(f"{folder.path}/report/index.html"))
-        settings = load_config(earlier=index.settings)
-        return bring_up_to_date(folder, settings, result, runner, progress, Wanted(report), named=set())
+    ids = [id for id in person.ids if person.owns_row(id, None)]
+    forgotten = forget(folder.path, person.name, ids, person.owns_row, result.dry_run)
+    result.stale, result.left = forgotten.stale, result.left | forgotten.left
+    result.notes += forgotten.notes
 
 
-def _rows(folder: RunFolder, ids: set[str]) -> list[str]:
-    """With those of their voices."""
-    return [*ids, *(entry.id for entry in finished_entries(folder.index) if entry.recording.id in ids)]
+@dataclass
+class _Eraser:
+    person: Person
+    folder: RunFolder
+    result: Erasure
+    failed: bool = False
 
+    def erase(self, traces: Traces, report: Folder, runner: Runner, progress: bool) -> None:
+        person, folder, started = self.person, self.folder, time.perf_counter()
+        had_report = report.exists
+        keep_out(person, folder, traces)
+        for file in [*traces.outside, *traces.kept_by_user]:
+            remember_leftover(folder.index, person.tag, file)
+        dropped = retire(person, folder)
+        self.result.notes += [f"No longer an input, since it held only them: {one}" for one in dropped]
+        # On a full disk this fails, and the deleting that follows makes room for it.
+        with suppress(OSError):
+            folder.save()
+        self._delete(traces, report)
+        with self._step(f"{folder.path}/fitted"):
+            _forget_fitted(self.result, person, folder)
+        with closing(start_runner(runner, progress)) as machines:
+            with self._step(f"{folder.path}: its tables"):
+                try:
+                    republish(folder, self.result, machines.map)
+                    describe(self.result, folder, machines, started)
+                except BaseException:
+                    withdraw(folder)
+                    self.result.notes.append("The tables were deleted; `rescore` writes them again.")
+                    raise
+            with self._step(f"{folder.store}/index.json"):
+                if not self.failed:
+                    strike_out(person, folder)
+                folder.save()
+            if had_report and not self.failed:
+                self._write_report(machines.map)
+        if self.failed:
+            self.result.left.setdefault(
+                f"{folder.store}/index.json", "it names them until all the rest is gone"
+            )
 
-def _remove_files(folder: RunFolder, owners: set[str]) -> None:
-    """Their corrections and exported files, and the workbook, which holds everyone."""
-    index = folder.index
-    corrected = [name for name, one in index.corrections.items() if tag("id", one.recording) in owners]
-    exported = [name for name, owner in index.exported.items() if not owner or owner in owners]
-    files = [
-        *(f"{folder.path}/{CORRECTIONS}/{name}" for name in corrected),
-        *(storage.locate(name, folder.path) for name in exported),
-    ]
-    storage.remove(file for file in files if file.startswith(f"{folder.path}/") and folder.files.stat(file))
-    for name in exported:
-        index.seen.pop(name, None)
-        del index.exported[name]
-    for file in files:
-        index.files.pop(file, None)
+    def _delete(self, traces: Traces, report: Folder) -> None:
+        folder = self.folder
+        for shelf in traces.shelves:
+            with self._step(shelf):
+                storage.remove_folder(shelf)
+        for file in traces.files:
+            with self._step(file):
+                storage.remove([file])
+        with self._step(report.path):
+            report.remove_pages()
+        with self._step(folder.path):
+            corrections_register(folder).remove(map(folder.inside, traces.files))
+            storage.remove_empty_folders(folder.path, traces.files)
+            storage.abort_uploads(folder.path, lambda file: bool(_OUR_UPLOAD.fullmatch(folder.inside(file))))
+        for place in {file.rpartition("/")[0] for file in traces.outside}:
+            with self._step(place):
+                storage.remove_unfinished(place)
 
+    def _write_report(self, mapper: Mapper) -> None:
+        """The erasure doesn't depend on it, since the old pages are gone."""
+        self.folder.index.reported, notes = "", list(self.result.notes)
+        try:
+            follow_up(self.folder, mapper, self.result, Wanted(predictions=False))
+        except (UsageError, OSError) as error:
+            notes.append(f"The report was deleted, and could not be written again: {error}")
+        self.result.notes = notes
 
-def _strike_out(
-    index: Index,
-    person: str,
-    theirs: list[Recording],
-    everyone: list[Recording],
-    shelves: set[str],
-    owners: set[str],
-) -> None:
-    ids = {one.id for one in theirs}
-    shared = {file for one in everyone if one.id not in ids for file in (one.path, one.turns)}
-    files = {file for one in theirs for file in (one.path, one.turns) if file} - shared
-    files |= {file for file, (*_, digest) in index.files.items() if digest in shelves} - shared
-    in_use = {index.files[file][2] for file in shared if file in index.files}
-    index.erased |= {
-        person,
-        *(tag("file", shelf) for shelf in shelves - in_use),
-        *(tag("path", file) for file in files),
-    }
-    for intake in index.intakes:
-        intake.recordings = [one for one in intake.recordings if one.id not in ids]
-        if intake.call:
-            inputs = tuple(one for one in intake.call.inputs if one not in files)
-            intake.call = replace(intake.call, inputs=inputs) if inputs else None
-    index.files = {file: known for file, known in index.files.items() if file not in files}
-    index.owners = {shelf: tags for shelf, tags in index.owners.items() if shelf not in shelves}
-    index.corrections = {name: one for name, one in index.corrections.items() if one.shelf not in shelves}
-    index.done = {name: done for name, done in index.done.items() if done.facets[0] not in shelves}
-    index.choices = {name: voice for name, voice in index.choices.items() if tag("id", name) not in owners}
-    index.labels["id"] = {
-        name: row for name, row in index.labels.get("id", {}).items() if tag("id", name) not in owners
-    }
-    index.labels.get("speaker", {}).pop(person, None)
+    @contextmanager
+    def _step(self, place: str) -> Iterator[None]:
+        """One step that fails must not keep the others from deleting what they can."""
+        try:
+            yield
+        except (OSError, UsageError) as error:
+            self.failed = True
+            self.result.left[place] = getattr(error, "strerror", None) or str(error)

@@ -22,6 +22,8 @@ from speechmarkers.jobs.recognition import for_text, settings_for
 from speechmarkers.jobs.session import into_run, own_folder, pick_runner
 from speechmarkers.learn.options import Filters
 from speechmarkers.learn.sheets import write_csv
+from speechmarkers.pipeline.roster import Request
+from speechmarkers.pipeline.run_folder import read_run
 from speechmarkers.pipeline.tables import UNANSWERED
 from speechmarkers.storage import Given
 
@@ -147,10 +149,9 @@ def _read(
     clips: list[Clip], run: str, settings: Config, runner: Runner, progress: bool, result: Evaluation
 ) -> dict[str, tuple[str, str]]:
     """By id, the recogniser's text and the corrected one."""
-    listing = Listing([clip.recording for clip in clips])
-    done = into_run(
-        run, None, listing, storage.Files(), settings, runner, True, progress, Wanted(report=False)
-    )
+    request = Request(None, Listing([clip.recording for clip in clips]), prune=True)
+    folder = read_run(run, must_exist=False)
+    done = into_run(run, folder, request, settings, runner, progress, Wanted(report=False))
     result.failed |= done.failed
     rows = (
         Finished(run)

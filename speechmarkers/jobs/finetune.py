@@ -21,6 +21,7 @@ from speechmarkers.errors import BadRecording, UsageError
 from speechmarkers.jobs.recognition import settings_for
 from speechmarkers.jobs.session import own_folder, pick_runner
 from speechmarkers.learn.options import Filters
+from speechmarkers.people import person_key
 from speechmarkers.pipeline import ray_work
 from speechmarkers.pipeline.store import key_of
 from speechmarkers.storage import Given
@@ -133,7 +134,8 @@ def tune(
     usable = [clip for clip, fits in zip(clips, storage.at_once(_fits, clips), strict=True) if fits]
     if not usable:
         raise UsageError(f"every clip lasts over {LONGEST_SECONDS} s")
-    speakers = {mark(name) for clip in usable for name in (clip.speaker, clip.voice) if name}
+    names = {name for clip in usable for name in (clip.speaker, clip.voice) if name}
+    speakers, people = set(map(mark, names)), {mark(person_key(name)) for name in names}
     texts = {mark(spoken(clip.text, settings.spoken)) for clip in usable}
     note = Note(
         base,
@@ -142,8 +144,9 @@ def tune(
         key_of([(clip.id, clip.text, clip.channel, (files.stat(clip.path) or [0])[0]) for clip in usable]),
         sorted(speakers.union(earlier.speakers if earlier else ())),
         sorted(texts.union(earlier.texts if earlier else ())),
+        people=sorted(people.union(earlier.people if earlier else ())),
     )
-    if (begun := read_note(folder)) and msgspec.structs.replace(begun, losses=[]) != note:
+    if (begun := read_note(folder)) and msgspec.structs.replace(begun, losses=[], people=note.people) != note:
         raise UsageError(f"{folder}: it has a training on other clips or settings; choose another folder")
     if not (begun and begun.losses):
         write_note(folder, note)

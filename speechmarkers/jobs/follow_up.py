@@ -1,14 +1,15 @@
 """What depends on a run's tables: refitted norms and models, predictions, and the report."""
 
 import logging
+import posixpath
 from dataclasses import dataclass, field
 from logging.handlers import BufferingHandler
 
-import speechmarkers
 from speechmarkers import storage
 from speechmarkers.errors import UsageError
-from speechmarkers.finished import Finished
-from speechmarkers.pipeline.execute import Executor
+from speechmarkers.jobs.report import Shown, embedding_of, newest_usable, still_usable, write_report
+from speechmarkers.pages.sound import Embedding
+from speechmarkers.pipeline.publish import Mapper
 from speechmarkers.pipeline.result import Run
 from speechmarkers.pipeline.run_folder import RunFolder
 from speechmarkers.pipeline.store import key_of
@@ -20,6 +21,7 @@ class Wanted:
     refit: bool = False
     given: dict[str, str] = field(default_factory=dict)
     """The "norms" and the "model" of this call, which must work. Earlier ones may have ceased to."""
+    predictions: bool = True
 
 
 @dataclass
@@ -29,48 +31,79 @@ class _Outcome:
     changed: dict[str, str] = field(default_factory=dict)
 
 
-def follow_up(folder: RunFolder, execute: Executor, run: Run, wanted: Wanted) -> None:
+def follow_up(folder: RunFolder, mapper: Mapper, run: Run, wanted: Wanted) -> None:
     """All of this reads whole tables, so a worker does it, and only if anything has changed."""
     index = folder.index
 
     def state(applied: dict[str, str]) -> str:
-        files = [file for name in applied.values() for file in (name, f"{name}/model.json")]
-        files += [f"{folder.path}/report/index.html", f"{folder.path}/predictions.parquet"]
-        fitted = storage.listing(f"{folder.path}/fitted")
-        stats = [storage.Files().stat(file) for file in files]
-        return key_of(index.published, applied, wanted.report, wanted.refit and bool(fitted), stats, fitted)
+        files = [file for name in applied.values() if name for file in (name, f"{name}/model.json")]
+        files += [
+            f"{folder.path}/{name}"
+            for name in ("report/index.html", "predictions.parquet", "predictions.csv")
+        ]
+        fitted, known = storage.listing(f"{folder.path}/fitted"), storage.Files()
+        stats = [known.stat(file) for file in files]
+        wishes = (wanted.report, wanted.predictions, wanted.refit and bool(fitted), index.embedded)
+        return key_of(index.published, applied, wishes, stats, fitted)
 
     applied = index.applied | wanted.given
     if state(applied) != index.reported:
-        [outcome] = execute.runner.map(_conclude, [(folder.path, applied, wanted)])
+        [outcome] = mapper(_conclude, [(folder.path, applied, wanted, embedding_of(index))])
         run.notes, run.changed_predictions = run.notes + outcome.notes, outcome.changed
         index.applied, index.reported = outcome.applied, state(outcome.applied)
         folder.save()
     run.report = f"{run.path}/report/index.html" if wanted.report else None
 
 
-def _conclude(task: tuple[str, dict[str, str], Wanted]) -> _Outcome:
-    run, applied, wanted = task
+def _conclude(task: tuple[str, dict[str, str], Wanted, Embedding | None]) -> _Outcome:
+    run, applied, wanted, embedding = task
     outcome = _Outcome(dict(applied))
-    if "model" not in wanted.given and storage.Files().stat(f"{run}/predictions.parquet"):
-        # Predictions that `predict` left must not outlive the scores that they came from.
-        for model in Finished(run).table("predictions", ["model"]).column(0)[:1].to_pylist():
-            outcome.applied["model"] = model
     if wanted.refit and storage.listing(f"{run}/fitted"):
         outcome.notes += _refit(run)
-    usable = {}
-    for name in outcome.applied:
-        try:
-            outcome.applied[name] = usable[name] = _apply(run, name, outcome)
-        except UsageError as error:
-            if name in wanted.given:
-                raise
-            outcome.notes.append(
-                f"The {name} can't be applied{', so the predictions are old' * (name == 'model')}: {error}"
-            )
+    predictor = wanted.given.get("model") or _predictor(run, applied.get("model"))
+    if predictor:
+        outcome.applied.setdefault("model", predictor)
+    usable, notes = still_usable(
+        run, {name: one for name, one in outcome.applied.items() if name not in wanted.given}
+    )
+    usable |= {name: newest_usable(run, name, location) for name, location in wanted.given.items()}
+    outcome.applied |= usable
+    outcome.notes += notes
+    if predictor and wanted.predictions:
+        _predict(run, predictor, outcome, must_work="model" in wanted.given)
     if wanted.report:
-        speechmarkers.report(run, norms=usable.get("norms"), model=usable.get("model"))
+        written = write_report(run, Shown(usable.get("norms"), usable.get("model"), embedding))
+        outcome.notes += [f"Not embedded: {cause}" for cause in written.not_embedded.values()]
     return outcome
+
+
+def _predictor(run: str, shown: str | None) -> str | None:
+    """The model whose predictions the run has. They must not outlive the scores that they came from."""
+    if not storage.stat(f"{run}/predictions.parquet"):
+        return None
+    from speechmarkers.learn.history import History
+
+    if not (history := History(run)).begun:
+        return None
+    model = history.model()
+    # The report's model has been followed if the project moved, and the table's has not.
+    moved = model and shown and posixpath.basename(model) == posixpath.basename(shown)
+    if not model or (moved and not storage.stat(f"{model}/model.json")):
+        return shown
+    return model
+
+
+def _predict(run: str, model: str, outcome: _Outcome, must_work: bool) -> None:
+    from speechmarkers.jobs.fitted import latest
+    from speechmarkers.jobs.predict import write_predictions
+
+    try:
+        outcome.changed = write_predictions(run, latest(run, model)).changed
+    except UsageError as error:
+        if must_work:
+            raise
+        outcome.notes = [note for note in outcome.notes if not note.endswith(str(error))]
+        outcome.notes.append(f"The model can't be applied, so the predictions are old: {error}")
 
 
 def _refit(run: str) -> list[str]:
@@ -83,15 +116,3 @@ def _refit(run: str) -> list[str]:
     finally:
         log.removeHandler(failures)
     return renewed + [record.getMessage() for record in failures.buffer]
-
-
-def _apply(run: str, name: str, outcome: _Outcome) -> str:
-    from speechmarkers.jobs.fitted import latest
-    from speechmarkers.learn.norms import load_norms
-
-    newest = latest(run, outcome.applied[name])
-    if name == "norms":
-        load_norms(newest).check(Finished(run))
-    else:
-        outcome.changed = speechmarkers.predict(run, newest).changed
-    return newest

@@ -9,9 +9,11 @@ import pyarrow as pa
 
 from speechmarkers import storage
 from speechmarkers.finished import Finished
+from speechmarkers.jobs.fitted import check_not_erased
 from speechmarkers.learn.history import History, changes, rounded
 from speechmarkers.learn.model import COVERAGE, Model, load_model, model_folder
 from speechmarkers.learn.prediction import Prediction, cells, predict_run
+from speechmarkers.pipeline.run_folder import open_run
 
 _SHOWN = 20
 
@@ -43,7 +45,19 @@ class Predicted:
 
 def predict(run: storage.Given, model: storage.Given) -> Predicted:
     """Writes predictions.parquet and predictions.csv into the run, and keeps the set before."""
+    Finished(run).check()
+    with open_run(run, create=True) as folder:
+        predicted = write_predictions(folder.path, model)
+        folder.index.applied["model"] = model_folder(model)
+        if folder.has_index:
+            folder.save()
+    return predicted
+
+
+def write_predictions(run: str, model: storage.Given) -> Predicted:
+    """For a job that has the run open."""
     finished, loaded = Finished(run), load_model(model)
+    check_not_erased(run, model_folder(model), loaded)
     predictions = predict_run(finished, loaded)
     table = _table(finished, loaded, model_folder(model), predictions)
     history = History(finished.path)

@@ -20,9 +20,13 @@ def settings_for(
     model: Given | None,
     correct: bool | CorrectorMode,
     terms: Given | None,
+    earlier: dict[str, Any] | None = None,
     **options: Any,
 ) -> tuple[Config, str | None]:
-    """Also the job that `model` took. A model that we fine-tuned brings its language."""
+    """Also the job that `model` took. A model that we fine-tuned brings its language.
+
+    What the call doesn't name stays as it is in a run's `earlier` settings.
+    """
     job, chosen = None, {}
     if model:
         name = storage.locate(model) if str(model).startswith("s3:") else beside(None, str(model))
@@ -30,7 +34,9 @@ def settings_for(
         if note and (options.get("language") or note.language) != note.language:
             raise UsageError(f"model {model} was fine-tuned for the language {note.language}")
         options, chosen = options | ({"language": note.language} if note else {}), {job: name}
-    settings = load_config(config, **options)
+    if earlier and terms:
+        earlier = earlier | {"corrector": earlier.get("corrector", {}) | {"terms": []}}
+    settings = load_config(config, earlier, **options)
     if correct not in (True, False, *get_args(CorrectorMode)):
         raise UsageError(f"the corrector is checked or paper, not {correct!r}")
     corrector = settings.corrector
@@ -44,6 +50,16 @@ def settings_for(
         raise UsageError(f"{terms or config}: more than the limit of {MAX_TERMS} terms")
     models = msgspec.structs.replace(settings.models, **chosen)
     return msgspec.structs.replace(settings, corrector=corrector, models=models), job
+
+
+def for_scores(earlier: dict[str, Any]) -> dict[str, Any]:
+    """A run's settings, without what made it one of transcripts alone."""
+    if not earlier.get("transcriber"):
+        return earlier
+    models = {
+        job: name for job, name in earlier["models"].items() if job != "ngram" and (name or job != "acoustic")
+    }
+    return earlier | {"transcriber": None, "models": models}
 
 
 def for_text(settings: Config, job: str | None, ngram: Given | None = None) -> Config:

@@ -1,5 +1,7 @@
 """`replicate`: the paper's four tables, from a run of AphasiaBank."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,6 +47,7 @@ def replicate(
         raise UsageError(f"{finished.path}: replicating needs a run that was analysed with --method paper")
     if stored.exists(folder):
         raise UsageError(f"{folder}: a file; the tables go into a folder")
+    _check_room(folder)
     healthy, study = load_norms(location), Study(finished, labels)
     first = _first_visits(study)
     patients = first & (study.column("subtype").map(folded) != CONTROL)
@@ -67,12 +70,22 @@ def replicate(
         f"The preset is `{preset}`, and the norms are of {healthy.people} people.",
     ]
     page = published.page(about, results)
+    stored.save(f"{folder}/results.json", {"format": stored.FORMAT, **results})
     for table in published.TITLES:
         rows = (row.cells() for row in published.rows_of(table, results))
         write_csv(f"{folder}/{table}.csv", published.COLUMNS, rows)
-    stored.save(f"{folder}/results.json", {"format": stored.FORMAT, **results})
     storage.write(f"{folder}/replication.md", page)
     return Replication(folder, results, page, list(dict.fromkeys(study.warnings)))
+
+
+def _check_room(folder: str) -> None:
+    """results.json is written first, and shows that the files beside it are ours."""
+    with suppress(OSError, ValueError, AttributeError):
+        if {"format", "aphasia", "subtypes"} <= json.loads(storage.read(f"{folder}/results.json")).keys():
+            return
+    for name in ("results.json", "replication.md", *(f"{table}.csv" for table in published.TITLES)):
+        if stored.exists(f"{folder}/{name}"):
+            raise UsageError(f"{folder}: its {name} would be overwritten; choose another folder")
 
 
 def _first_visits(study: Study) -> pd.Series:

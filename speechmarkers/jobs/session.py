@@ -8,16 +8,19 @@ from pathlib import Path
 from typing import get_args
 
 from speechmarkers import storage
-from speechmarkers.actors.hub import resolve
+from speechmarkers.actors.hub import Model, resolve
+from speechmarkers.adapt.tuned import note_of
 from speechmarkers.config import Config, Runner
-from speechmarkers.corpora.listing import Call, Listing
 from speechmarkers.errors import UsageError
 from speechmarkers.jobs.follow_up import Wanted, follow_up
-from speechmarkers.pipeline.corrections import take_up
+from speechmarkers.pages.folder import Folder
+from speechmarkers.pipeline.edits import Edits, find_edits
 from speechmarkers.pipeline.execute import Executor
+from speechmarkers.pipeline.index import Index
+from speechmarkers.pipeline.publish import check_room
 from speechmarkers.pipeline.ray_session import in_ray_job
 from speechmarkers.pipeline.result import Run
-from speechmarkers.pipeline.roster import take_in
+from speechmarkers.pipeline.roster import Request, take_in
 from speechmarkers.pipeline.run_folder import RunFolder, open_run
 from speechmarkers.pipeline.stages import Context
 from speechmarkers.pipeline.update import describe, update
@@ -58,53 +61,68 @@ def _lasting(given: storage.Given) -> str:
 
 def into_run(
     out: storage.Given,
-    call: Call | None,
-    listing: Listing,
-    files: storage.Files,
+    found: RunFolder,
+    request: Request,
     settings: Config,
     runner: Runner,
-    prune: bool,
     progress: bool,
     wanted: Wanted,
 ) -> Run:
+    """`found` is the folder `out` as `read_run` gave it."""
     run = result_for(out)
-    with open_run(out, create=True) as folder:
+    _check_room(found, wanted)
+    with open_run(found, create=True) as folder:
         if settings.transcriber and folder.index.settings and not folder.index.settings.get("transcriber"):
             raise UsageError(
                 f"{folder.path}: this run has scores, which would be lost; choose another folder"
             )
-        folder.files, run.skipped = files, listing.skipped
-        take_in(call, listing.recordings, folder, prune)
-        named = {recording.id for recording in listing.recordings}
-        held = {recording.id for recording in folder.index.recordings}
-        run.kept = len(held - named)
-        if named - held:
-            run.notes.append(f"Left out, since they were erased from this run: {len(named - held)}.")
-        unheard = sum(one.human and not one.path for one in listing.recordings)
+        run.skipped = request.listing.skipped
+        named, run.notes = take_in(request, folder)
+        run.kept = len(folder.index.active) - len(named)
+        unheard = sum(one.human and not one.path for one in folder.index.recordings if one.id in named)
         if unheard and not settings.transcriber:
             run.notes.append(
                 f"Transcripts with no audio, which get only the scores that need none: {unheard}."
             )
-        take_up(folder, [], settings.spoken)
-        return bring_up_to_date(folder, settings, run, runner, progress, wanted, named)
+        edits = find_edits(folder, settings.spoken)
+        return bring_up_to_date(folder, settings, edits, run, runner, progress, wanted, named)
+
+
+def _check_room(folder: RunFolder, wanted: Wanted) -> None:
+    """Refuses the folder before anything is created in it."""
+    check_room(folder)
+    if wanted.report and not storage.stat(f"{folder.store}/written-report.json"):
+        Folder(folder.path).check_room()
 
 
 def bring_up_to_date(
     folder: RunFolder,
     config: Config,
+    edits: Edits,
     run: Run,
     runner: Runner,
     progress: bool,
     wanted: Wanted,
-    named: set[str],
+    named: set[str] | None,
 ) -> Run:
     started = time.perf_counter()
     context = Context(config, resolve(config.used, folder.index.models), folder.store)
+    edits.write()
+    run.notes += edits.notes
+    note_tuned_models(folder.index, context.models)
     execute = Executor(context, runner, progress)
     with closing(execute.runner):
         update(folder, execute, run, named)
-        describe(run, folder, execute, started)
+        describe(run, folder, execute.runner, started)
         run.scored = not config.transcriber
         if run.scored:
-            follow_up(folder, execute, run, wanted)
+            follow_up(folder, execute.runner.map, run, wanted)
+    run.notes += folder.notes
     return run
+
+
+def note_tuned_models(index: Index, models: dict[str, Model]) -> None:
+    """`erase` must be able to name a recogniser that was trained on someone, wherever that is by then."""
+    for job in ("acoustic", "clean"):
+        if (model := models.get(job)) and (note := note_of(model)):
+            index.tuned[model.name] = [*note.speakers, *note.people]

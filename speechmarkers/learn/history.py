@@ -1,56 +1,101 @@
 """A run's predictions: the current set, and every earlier one."""
 
 import posixpath
+from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from speechmarkers import storage
-from speechmarkers.errors import UsageError
 from speechmarkers.learn.sheets import write_csv
 from speechmarkers.learn.stored import exists
+from speechmarkers.register import Register
+
+_CURRENT, _SHEET, _EARLIER = "predictions.parquet", "predictions.csv", "predictions"
+_COLUMNS = ["id", "speaker", "target"]
 
 
 class History:
     def __init__(self, run: str) -> None:
-        self.current, self._folder = f"{run}/predictions.parquet", f"{run}/predictions"
+        self._run = run
+        self._register = Register(run, "predictions", self._provably_ours)
+
+    @property
+    def begun(self) -> bool:
+        """Whether the run has predictions of ours."""
+        return _CURRENT in self._register.names and exists(f"{self._run}/{_CURRENT}")
+
+    def model(self) -> str | None:
+        """The model that made the current set."""
+        table = self._read(_CURRENT) if self.begun else None
+        return table["model"][0].as_py() if table else None
 
     def last_of(self, target: str) -> pa.Table | None:
-        tables = map(_read, reversed(self._sets()))
+        tables = filter(None, map(self._read, reversed(self._sets())))
         return next((table for table in tables if target in table["target"][:1].to_pylist()), None)
 
     def publish(self, table: pa.Table) -> None:
         """The set before is put away first, so that a crash loses neither."""
-        if exists(self.current) and not (before := _read(self.current)).equals(table):
-            stems = (posixpath.basename(file).removesuffix(".parquet") for file in self._sets())
+        there = self._there()
+        self._register.claim([_CURRENT, _SHEET], there)
+        if _CURRENT in there and (before := self._read(_CURRENT)) and not before.equals(table):
+            stems = (posixpath.basename(name).removesuffix(".parquet") for name in there)
             number = 1 + max((int(stem) for stem in stems if stem.isdecimal()), default=0)
-            self._write(f"{self._folder}/{number:05}.parquet", before)
-        self._write(self.current, table)
+            self._register.claim([name := f"{_EARLIER}/{number:05}.parquet"], there)
+            self._write(name, before)
+        self._write(_CURRENT, table)
 
-    def remove(self, speaker: str, ids: list[str]) -> set[str]:
-        """Gives the ids that were found."""
+    def remove(self, is_theirs: Callable[[str, str | None], bool]) -> set[str]:
+        """Takes rows out of every set, by their id and speaker. Gives the ids that were found."""
         removed: set[str] = set()
-        for file in self._sets():
-            table = _read(file)
-            named = pc.is_in(table["id"], pa.array(ids, pa.string()))
-            theirs = pc.or_(named, pc.fill_null(pc.equal(table["speaker"], speaker), False))
-            if found := table["id"].filter(theirs).to_pylist():
-                self._write(file, table.filter(pc.invert(theirs)))
-            removed.update(found)
+        for name in self._sets():
+            if (table := self._read(name)) is None:
+                # A damaged set can't be searched, and may still hold them.
+                storage.remove([f"{self._run}/{name}"])
+                continue
+            ids = table["id"].to_pylist()
+            theirs = list(map(is_theirs, ids, table["speaker"].to_pylist()))
+            if any(theirs) or name == _CURRENT:
+                self._write(name, table.filter(pa.array([not one for one in theirs], pa.bool_())))
+            removed.update(compress(ids, theirs))
+        if _SHEET in self._register.names and not self.begun:
+            storage.remove([f"{self._run}/{_SHEET}"])
         return removed
+
+    def _there(self) -> list[str]:
+        earlier = [file.removeprefix(f"{self._run}/") for file in storage.listing(f"{self._run}/{_EARLIER}")]
+        return earlier + [name for name in (_CURRENT, _SHEET) if exists(f"{self._run}/{name}")]
 
     def _sets(self) -> list[str]:
         """Oldest first."""
-        earlier = [file for file in storage.listing(self._folder) if file.endswith(".parquet")]
-        return earlier + [self.current] * exists(self.current)
+        return [name for name in self._there() if name in self._register.names and name != _SHEET]
 
-    def _write(self, location: str, table: pa.Table) -> None:
-        if location == self.current:
+    def _provably_ours(self) -> Iterator[str]:
+        """By their columns."""
+        for name in self._there():
+            if name.endswith(".parquet") and (table := self._read(name)) is not None:
+                if table.column_names[: len(_COLUMNS)] == _COLUMNS and table.column_names[-1] == "model":
+                    yield name
+            elif name == _SHEET:
+                with storage.peek(f"{self._run}/{name}") as content:
+                    header = content.read(2**16).decode("utf-8-sig", errors="ignore").partition("\r\n")[0]
+                if header.startswith(",".join(_COLUMNS)) and header.endswith(",drivers,note,model"):
+                    yield name
+
+    def _read(self, name: str) -> pa.Table | None:
+        """None if it is damaged."""
+        try:
+            return pq.read_table(pa.BufferReader(storage.read(f"{self._run}/{name}")))
+        except pa.ArrowInvalid:
+            return None
+
+    def _write(self, name: str, table: pa.Table) -> None:
+        if name == _CURRENT and _SHEET in self._register.names:
             rows = (row.values() for row in table.to_pylist())
-            write_csv(location.removesuffix("parquet") + "csv", table.column_names, rows)
-        with storage.writing(location) as file:
+            write_csv(f"{self._run}/{_SHEET}", table.column_names, rows)
+        with storage.writing(f"{self._run}/{name}") as file:
             pq.write_table(table, file)
 
 
@@ -72,10 +117,3 @@ def answer_of(row: dict[str, Any]) -> str:
 
 def rounded(value: float) -> str:
     return f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
-
-
-def _read(location: str) -> pa.Table:
-    try:
-        return pq.read_table(pa.BufferReader(storage.read(location)))
-    except pa.ArrowInvalid:
-        raise UsageError(f"{location}: damaged; move it away, and `predict` starts a new one") from None

@@ -1,5 +1,6 @@
 """A run's notes of what was fitted on it, so that it can be fitted again, or marked when someone leaves."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -9,6 +10,8 @@ from speechmarkers import storage
 from speechmarkers.learn.stored import Stored, digest, load, save
 from speechmarkers.learn.study import Study
 from speechmarkers.people import person_key
+
+_NOTE_NAME = re.compile(r"/(norms|model)-[0-9a-f]{16}\.json$")
 
 
 class Note(Stored, kw_only=True, tag="note"):
@@ -23,6 +26,8 @@ class Note(Stored, kw_only=True, tag="note"):
     seen: str = ""
     """A digest of the inputs when `refit` last found it up to date."""
     newer: str | None = None
+    missed: bool = False
+    """`erase` could not find it, and has said so."""
 
 
 class Notes:
@@ -32,7 +37,7 @@ class Notes:
         self.run = storage.locate(run)
 
     def all(self) -> list[Note]:
-        files = (file for file in storage.listing(f"{self.run}/fitted") if file.endswith(".json"))
+        files = (file for file in storage.listing(f"{self.run}/fitted") if _NOTE_NAME.search(file))
         return list(storage.at_once(lambda file: load(file, Note), files))
 
     def newest(self, location: str) -> str | None:
@@ -45,7 +50,15 @@ class Notes:
         return location
 
     def put(self, note: Note) -> None:
-        save(f"{self.run}/fitted/{note.fitted}-{digest(note.location)}.json", note)
+        save(self._file(note), note)
+
+    def move(self, note: Note, location: str) -> None:
+        earlier, note.location = self._file(note), self.short(location)
+        self.put(note)
+        storage.remove([earlier])
+
+    def _file(self, note: Note) -> str:
+        return f"{self.run}/fitted/{note.fitted}-{digest(note.location)}.json"
 
     def short(self, location: str) -> str:
         return location.removeprefix(f"{self.run}/")

@@ -12,7 +12,7 @@ import pandas as pd
 from speechmarkers import storage
 from speechmarkers.corpora.sheet import read_labels
 from speechmarkers.errors import UsageError
-from speechmarkers.finished import Finished
+from speechmarkers.finished import OUTDATED, Finished
 from speechmarkers.learn.fingerprint import Fingerprint, fingerprint, transcript_kind
 from speechmarkers.learn.stored import digest
 from speechmarkers.people import person_key
@@ -44,9 +44,14 @@ class Study:
             person_key(speaker) if isinstance(speaker, str) else f"id {id}"
             for id, speaker in rows["speaker"].items()
         ]
+        warnings = run.table("recordings", ["id", "warning"]).to_pylist()
+        outdated = [OUTDATED in (row.get("warning") or "") for row in warnings]
         quality = rows.reindex(columns=_QUALITY).itertuples(index=False)
         rows["Declined"] = pd.Series([_fault(one) for one in quality], rows.index, object)
         rows.loc[rows["Declined"].isna() & rows.index.isin(_without_scores(run)), "Declined"] = ONLY_NAMING
+        rows.loc[outdated, "Declined"] = (
+            "it was scored with earlier settings or versions than the rest of the run"
+        )
         rows["Chosen"] = rows["chosen"].ne(False) if "chosen" in rows else True
         rows["Short"] = rows["too_short"].isin([True])
         rows["Transcripts"] = rows["transcript_source"].map(transcript_kind, na_action="ignore")

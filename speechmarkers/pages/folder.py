@@ -5,10 +5,13 @@ import json
 from collections.abc import Iterable
 
 from speechmarkers import storage
+from speechmarkers.register import Register
 
 FORMAT = 1
 INDEX, PAGES = "index.html", "recordings"
+_MANIFEST = "manifest.json"
 _PLACES = 3
+_PAGE_START = b'<!doctype html>\n<html lang="en" style="--name: '
 
 
 def digest(*parts: object) -> str:
@@ -23,14 +26,44 @@ class Folder:
             for location, stat in storage.listing(self.path, deep=True).items()
         }
         self._key, self._pages, earlier = self._read()
+        self._has_manifest = bool(earlier)
         self.places = list(dict.fromkeys([self.path, *earlier]))[:_PLACES]
         """Where the report is, and where it was before the run was moved."""
         self._open = False
+        self._register = Register(run, "report", lambda: _in_run(self._provably_ours()))
+
+    @property
+    def exists(self) -> bool:
+        """Whether a report was ever begun here."""
+        return bool(self._register.names)
+
+    def check_room(self) -> None:
+        self._register.check(_in_run([INDEX, _MANIFEST]), _in_run(self._there))
+
+    def remove_pages(self) -> None:
+        """All of them, since any page may show a person who is being erased."""
+        self._register.remove(name for name in self._register.names if name != f"report/{INDEX}")
+        # The study's page goes last, and stays recorded, as the sign that a report is wanted here.
+        storage.remove(f"{self._register.run}/{name}" for name in self._register.names)
+
+    def other_files(self) -> list[str]:
+        """The user's own."""
+        ours = {name.removeprefix("report/") for name in self._register.names}
+        return [f"{self.path}/{name}" for name in self._there if name not in ours]
+
+    def _provably_ours(self) -> list[str]:
+        """The pages that the manifest lists. If a crash emptied it, those that start as ours do."""
+        manifest = [_MANIFEST] if self._has_manifest else []
+        if self._pages:
+            return [*manifest, *self._pages]
+        pages = [name for name in self._there if _is_page(name)]
+        starts = storage.at_once(lambda name: _start_of(f"{self.path}/{name}"), pages)
+        return manifest + [name for name, start in zip(pages, starts, strict=True) if start == _PAGE_START]
 
     def _read(self) -> tuple[str | None, dict[str, list], list[str]]:
         """The manifest only saves work, so one that can't be used is as good as none."""
         try:
-            found = json.loads(storage.read(f"{self.path}/manifest.json"))
+            found = json.loads(storage.read(f"{self.path}/{_MANIFEST}"))
             if found["format"] == FORMAT:
                 pages = {name: [content, size] for name, (content, size) in found["pages"].items()}
                 return found["key"], pages, [str(place) for place in found["places"]]
@@ -41,8 +74,12 @@ class Folder:
     def up_to_date(self, key: str | None) -> int | None:
         """How many pages there are, if all were made from the same things and none was touched."""
         sizes = {name: size for name, (_, size) in self._pages.items()}
-        there = {name: size for name, size in self._there.items() if _is_page(name)}
-        return len(sizes) if key and key == self._key and sizes == there else None
+        there = {name: self._there.get(name) for name in sizes}
+        recorded = self._register.names == _in_run([*sizes, _MANIFEST])
+        if not (key and key == self._key and sizes == there and recorded):
+            return None
+        self._register.save()
+        return len(sizes)
 
     def holds(self, name: str, content: str) -> bool:
         return self._pages.get(name) == [content, self._there.get(name)]
@@ -54,11 +91,12 @@ class Folder:
             self._open = True
 
     def keep_only(self, names: Iterable[str]) -> int:
-        stale = set(filter(_is_page, self._there)) - set(names)
-        if stale:
+        """Records these pages before any is written, and removes our others. Returns how many went."""
+        wanted = _in_run([*names, _MANIFEST])
+        self._register.claim(wanted, _in_run(self._there))
+        if stale := self._register.names - wanted:
             self.begin()
-        list(storage.at_once(lambda name: storage.remove([f"{self.path}/{name}"]), stale))
-        return len(stale)
+        return self._register.remove(stale)
 
     def finish(self, key: str | None, written: dict[str, tuple[str, int]], kept: list[str]) -> None:
         pages = {name: self._pages[name] for name in kept} | {name: [*page] for name, page in written.items()}
@@ -67,9 +105,17 @@ class Folder:
 
     def _write(self, key: str | None, pages: dict[str, list]) -> None:
         manifest = {"format": FORMAT, "key": key, "places": self.places, "pages": pages}
-        storage.write(f"{self.path}/manifest.json", json.dumps(manifest, sort_keys=True))
+        storage.write(f"{self.path}/{_MANIFEST}", json.dumps(manifest, sort_keys=True))
+
+
+def _in_run(names: Iterable[str]) -> set[str]:
+    return {f"report/{name}" for name in names}
+
+
+def _start_of(page: str) -> bytes:
+    with storage.peek(page) as content:
+        return content.read(len(_PAGE_START))
 
 
 def _is_page(name: str) -> bool:
-    """What else a user keeps in the folder, such as a page printed to PDF, is theirs."""
     return name == INDEX or (name.startswith(f"{PAGES}/") and name.endswith(".html"))

@@ -13,14 +13,14 @@ from speechmarkers.pages.entries import Entry, with_speech
 from speechmarkers.pages.folder import INDEX, PAGES, Folder, digest
 from speechmarkers.pages.recording_page import PLAYER, Setting
 from speechmarkers.pages.rendering import template
-from speechmarkers.pages.sound import COPY, Sound
+from speechmarkers.pages.sound import COPY, Copy, Embedding, Sound
 
 
 class _Page(NamedTuple):
     name: str
     html: str
     digest: str
-    embeds: Entry | None = None
+    embeds: Copy | None = None
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Writer:
     run: Finished
     folder: Folder
     setting: Setting
-    embed_audio: bool
+    embedding: Embedding | None
     written: dict[str, tuple[str, int]] = field(default_factory=dict)
     kept: list[str] = field(default_factory=list)
     not_embedded: dict[str, str] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Writer:
     def write(self, entries: list[Entry]) -> None:
         changed = (page for page in self._pages(entries) if self._is_new(page))
         # Each recording that is being transcoded holds five minutes of its sound.
-        self.written = dict(storage.at_once(self._write, changed, ahead=4 if self.embed_audio else 128))
+        self.written = dict(storage.at_once(self._write, changed, ahead=4 if self.embedding else 128))
 
     def _is_new(self, page: _Page) -> bool:
         if self.folder.holds(page.name, page.digest):
@@ -55,8 +55,10 @@ class Writer:
                 flags[entry.id] = (len(main.flagged), main.compared)
             name = f"{PAGES}/{entry.page}"
             html = recording_page.render(entry, speech, main, self.setting)
-            if self.embed_audio and sound.has_audio(entry):
-                yield _Page(name, html, digest(html, "embedded", self._stat(entry.file)), entry)
+            if self.embedding and sound.has_audio(entry):
+                copy = self.embedding.copy_for(entry, speech)
+                state = (self._stat(entry.file), copy.channel, copy.audible)
+                yield _Page(name, html, digest(html, "embedded", *state), copy)
             else:
                 html = _with_player(html, entry, self._linked(entry))
                 yield _Page(name, html, digest(html))
@@ -74,9 +76,10 @@ class Writer:
 
     def _write(self, page: _Page) -> tuple[str, tuple[str, int]]:
         location, html, content = f"{self.folder.path}/{page.name}", page.html, page.digest
-        if entry := page.embeds:
+        if copy := page.embeds:
+            entry = copy.entry
             try:
-                return page.name, (content, _write_with_audio(location, html, entry))
+                return page.name, (content, _write_with_audio(location, html, copy))
             except BadRecording as cause:
                 self.not_embedded[entry.id] = f"{entry.file}: {cause}"
                 link = self._linked(entry)
@@ -91,10 +94,10 @@ def _with_player(html: str, entry: Entry, its_sound: Sound) -> str:
     return html.replace(PLAYER, template("player").render(entry=entry, sound=its_sound))
 
 
-def _write_with_audio(location: str, html: str, entry: Entry) -> int:
-    before, after = _with_player(html, entry, Sound(embedded=True)).split(COPY)
+def _write_with_audio(location: str, html: str, copy: Copy) -> int:
+    before, after = _with_player(html, copy.entry, Sound(embedded=True, caveats=copy.caveats)).split(COPY)
     with storage.writing(location) as file:
         file.write(before.encode())
-        sound.write_copy(entry, file)
+        sound.write_copy(copy, file)
         file.write(after.encode())
         return file.tell()

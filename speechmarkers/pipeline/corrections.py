@@ -1,155 +1,139 @@
 """Transcripts corrected by hand. Each lies in the run's corrections/, and holds until it is deleted."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 
-from speechmarkers import storage
-from speechmarkers.corpora.chat import is_chat, read_chat, read_chat_text
-from speechmarkers.corpora.chat_writer import PARTICIPANT, Origin, checksum, origin_of, write_chat
-from speechmarkers.corpora.ids import file_names
-from speechmarkers.corpora.listing import mark_as_ours
+from speechmarkers.corpora.chat import read_chat
+from speechmarkers.corpora.chat_writer import PARTICIPANT, with_origin, write_chat
 from speechmarkers.dialogue import Script, Utterance
-from speechmarkers.errors import BadRecording, UsageError
 from speechmarkers.languages import Language
-from speechmarkers.pipeline.entries import Entry, finished_entries
-from speechmarkers.pipeline.index import Correction
-from speechmarkers.pipeline.run_folder import RunFolder
-from speechmarkers.pipeline.sources import Source, acoustic_key, correction_name, hearing_job
-from speechmarkers.pipeline.stages import Context
-from speechmarkers.pipeline.store import Shelf
-from speechmarkers.records import Analysis
+from speechmarkers.pipeline.entries import Entry
+from speechmarkers.pipeline.index import Correction, Index, Member, Speaker
+from speechmarkers.pipeline.run_folder import CORRECTIONS, RunFolder
+from speechmarkers.pipeline.sources import Source, acoustic_key, hearing_job
+from speechmarkers.pipeline.stages import READ_TURNS, Context
+from speechmarkers.pipeline.store import Shelf, key_of
+from speechmarkers.pipeline.transcripts import read_chat_file
+from speechmarkers.records import Analysis, Word
+from speechmarkers.register import Register
 
-EXPORT, CORRECTIONS = "export", "corrections"
-
-
-def as_chat(entry: Entry, analysis: Analysis, language: Language) -> str:
-    voice = entry.speaker.voice if entry.speaker else None
-    return write_chat(entry.recording, Origin(entry.recording.id, voice or "", entry.id), analysis, language)
+_Kept = dict[tuple[object, ...], list[Word] | None]
+"""By what an utterance says, its words as they were scored."""
 
 
-def take_up(folder: RunFolder, named: Iterable[str], language: Language) -> None:
-    """Copies into corrections/ the edited files among those named and those exported."""
-    index, files = folder.index, folder.files
-    given = [
-        path for place in named for path in ([place] if files.stat(place) else _transcripts(place, folder))
-    ]
-    exported = files.under(f"{folder.path}/{EXPORT}")
-    changed = [
-        path
-        for path in exported
-        if is_chat(path) and index.seen.get(folder.inside(path)) != folder.digest(path, remember=False)
-    ]
-    ids = {recording.id for recording in index.recordings}
-    edits: dict[str, tuple[str, str]] = {}
-    for path in [*(path for path in changed if path not in given), *given]:
-        text, script = _read(path, language)
-        origin = _origin(path, text, folder)
-        if origin.checksum != checksum(script):
-            if origin.recording not in ids:
-                raise UsageError(f"{path}: it corrects {origin.row}, which is not in this run")
-            name = next(
-                (
-                    name
-                    for name, one in index.corrections.items()
-                    if (one.recording, one.voice or "") == (origin.recording, origin.voice)
-                ),
-                None,
-            )
-            name = name or f"{file_names([origin.row])[origin.row]}.cha"
-            if name in edits and edits[name][1] != text:
-                raise UsageError(f"{edits[name][0]} and {path} both correct {origin.row}; remove one")
-            edits[name] = path, text
-    if edits:
-        mark_as_ours(f"{folder.path}/{CORRECTIONS}")
-    for name, (_, text) in edits.items():
-        storage.write(f"{folder.path}/{CORRECTIONS}/{name}", text)
-        index.corrections.pop(name, None)
-    index.seen |= {
-        folder.inside(path): folder.digest(path, remember=False)
-        for path, _ in edits.values()
-        if path in exported
-    }
+def corrections_register(folder: RunFolder) -> Register:
+    def prove() -> list[str]:
+        corrections = folder.index.corrections
+        versions = [file for one in corrections.values() for file in one.versions.values()]
+        return [*versions, *(f"{CORRECTIONS}/{name}" for name in corrections)]
+
+    return Register(folder.path, CORRECTIONS, prove)
 
 
-def attach(sources: list[Source], folder: RunFolder, context: Context) -> None:
-    """Gives each source its corrections, and stores the script of any that is new."""
-    index, by_id = folder.index, {source.recording.id: source for source in sources}
-    prefix = f"{folder.path}/{CORRECTIONS}/"
-    paths = {path.removeprefix(prefix): path for path in folder.files.under(prefix[:-1]) if is_chat(path)}
-    index.corrections = {name: one for name, one in index.corrections.items() if name in paths}
-    new = [
-        name
-        for name, path in paths.items()
-        if name not in index.corrections
-        or index.corrections[name].digest != folder.digest(path, remember=False)
-    ]
-    entries = {
-        (one.recording.id, one.speaker and one.speaker.voice): one
-        for one in (finished_entries(index) if new else [])
-    }
-    for name in new:
-        text, script = _read(paths[name], context.config.spoken)
-        origin = _origin(paths[name], text, folder)
-        if (source := by_id.get(origin.recording)) is None or source.error:
-            continue
-        entry = entries.get((origin.recording, origin.voice or None))
-        if entry and entry.speaker and entry.speaker.result.startswith(source.digest):
-            script = _with_kept(script, entry, entry.analysis(folder.store), context.config.spoken)
-        acoustic = acoustic_key(hearing_job(source, context), context)
-        chosen = origin.row == origin.recording
-        correction = Correction(
-            origin.recording,
-            origin.voice or None,
-            chosen,
-            folder.digest(paths[name], remember=False),
-            source.digest,
-            acoustic,
-        )
-        Shelf(f"{folder.store}/{source.digest}").put(correction_name(correction), replace(script, exact=True))
-        index.corrections[name] = correction
-    for name, correction in index.corrections.items():
-        if correction.recording in by_id:
-            by_id[correction.recording].corrections[name] = correction
+def fits(correction: Correction, member: Member) -> bool:
+    """Whether it is of the member's channel. Naming a channel later, or none, doesn't lose it."""
+    channel = member.recording.channel
+    if correction.channel and channel:
+        return correction.channel == channel
+    return correction.channel == channel or correction.recording in member.ids
 
 
-def _transcripts(place: str, folder: RunFolder) -> list[str]:
-    if not (found := [path for path in folder.files.under(place) if is_chat(path)]):
-        raise UsageError(f"{place}: no such file, or no .cha file in this folder")
-    return found
+class Corrections:
+    """The corrections that hold, by the content that they were made for."""
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._by_content: dict[str, dict[str, Correction]] = defaultdict(dict)
+        for name, correction in index.corrections.items():
+            if correction.digest:
+                self._by_content[correction.shelf][name] = correction
+        self._in_use = {member.content for member in index.active}
+
+    def of(self, member: Member) -> dict[str, Correction]:
+        """Those that name it come first. One for a content that it has lost comes last, and fails its row."""
+        if not self._by_content:
+            return {}
+        lost = [content for content in member.contents[:-1] if content not in self._in_use]
+        found: dict[str, Correction] = {}
+        for content in [*member.contents[-1:], *lost]:
+            its = [item for item in self._by_content.get(content, {}).items() if fits(item[1], member)]
+            found |= sorted(its, key=lambda item: item[1].recording not in member.ids)
+        return found
+
+    def unused(self) -> list[str]:
+        """A note for each correction of a scored recording that no row uses."""
+        used = {speaker.correction for done in self.index.done.values() for speaker in done.speakers}
+        scored = {done.facets[0] for done in self.index.done.values()}
+        return [
+            f"Not applied: {CORRECTIONS}/{name}, since no row was scored from its voice and channel."
+            for content in self._by_content.keys() & scored
+            for name in self._by_content[content].keys() - used
+        ]
+
+    def as_chat(self, entry: Entry, folder: RunFolder, language: Language) -> str:
+        """A corrected row is exported as the person wrote it, with all their codes and comments."""
+        assert entry.speaker
+        origin = entry.origin
+        for name, correction in self._by_content.get(origin.content, {}).items():
+            place = (correction.recording, correction.voice, correction.channel)
+            unscored = place == (origin.recording, entry.speaker.voice, entry.recording.channel)
+            if name == entry.speaker.correction or (unscored and not entry.speaker.correction):
+                files = [f"{CORRECTIONS}/{name}", correction.versions.get(correction.digest, "")]
+                for file in filter(folder.files.stat, map(folder.full, files)):
+                    text = read_chat_file(file, folder).text
+                    return with_origin(text, replace(origin, voice=correction.voice or ""))
+        return write_chat(entry.recording, origin, entry.analysis(folder.store), language)
 
 
-def _read(path: str, language: Language) -> tuple[str, Script]:
-    try:
-        script = read_chat(text := read_chat_text(path), language)
-    except BadRecording as error:
-        raise UsageError(f"{path}: {error}") from None
-    if PARTICIPANT not in script.labels and PARTICIPANT not in script.speakers:
-        raise UsageError(f"{path}: a correction's participant must be *{PARTICIPANT}")
-    return text, script
+def store_scripts(sources: list[Source], folder: RunFolder, context: Context) -> None:
+    """Stores the script of each correction that is new, or that this release reads otherwise."""
+    for source in sources:
+        shelf = Shelf(f"{folder.store}/{source.digest}")
+        for name, correction in source.corrections.items():
+            start = f"correction-{key_of(correction.digest, READ_TURNS.version, context.config.language)}"
+            stored = correction.script in shelf.names()
+            if correction.shelf != source.digest or (stored and correction.script.startswith(start)):
+                continue
+            language = context.config.spoken
+            script = read_chat_file(folder.full(f"{CORRECTIONS}/{name}"), folder).script(language)
+            speaker = _scored_speaker(source, name, folder.index)
+            kept: _Kept = {}
+            with suppress(OSError):
+                if speaker and speaker.correction:
+                    kept = _kept_in(shelf.get(correction.script, Script))
+                elif speaker:
+                    entry = Entry(source.recording.id, source.recording, speaker)
+                    kept = _exported_words(entry, entry.analysis(folder.store), language)
+                    correction.acoustic = acoustic_key(hearing_job(source, context), context)
+            utterances = [
+                replace(one, kept=None if one.left_out else kept.pop(_said(one), None))
+                for one in script.utterances
+            ]
+            correction.script = f"{start}-{key_of([one.kept for one in utterances])}"
+            shelf.put(correction.script, replace(script, utterances=utterances, exact=True))
 
 
-def _origin(path: str, text: str, folder: RunFolder) -> Origin:
-    """By the comment that `export` wrote, or else by the file's name."""
-    if origin := origin_of(text):
-        return origin
-    entries = finished_entries(folder.index)
-    names = file_names(entry.id for entry in entries)
-    matching = [entry for entry in entries if path.endswith(f"/{names[entry.id]}.cha")]
-    if not (entry := max(matching, key=lambda entry: len(entry.id), default=None)):
-        raise UsageError(f"{path}: its name is that of no recording in the run")
-    return Origin(entry.recording.id, (entry.speaker and entry.speaker.voice) or "", entry.id)
+def _scored_speaker(source: Source, name: str, index: Index) -> Speaker | None:
+    """The row that the correction takes the place of, if that was made from the same content."""
+    done = index.done.get(source.recording.id)
+    if not done or done.facets[0] != source.digest:
+        return None
+    voice = source.corrections[name].voice
+    return next((one for one in done.speakers if one.correction == name or one.voice == voice), None)
 
 
-def _with_kept(script: Script, entry: Entry, analysis: Analysis, language: Language) -> Script:
+def _said(utterance: Utterance) -> tuple[object, ...]:
+    return utterance.speaker, utterance.time, repr([replace(token, time=None) for token in utterance.tokens])
+
+
+def _kept_in(script: Script) -> _Kept:
+    """What no version so far has touched."""
+    return {_said(one): one.kept for one in script.utterances if one.kept}
+
+
+def _exported_words(entry: Entry, analysis: Analysis, language: Language) -> _Kept:
     """An utterance that is as `export` would write it keeps its words exactly, and with them its scores."""
-
-    def said(utterance: Utterance) -> tuple[object, ...]:
-        return utterance.speaker, utterance.time, *((token.written, token.kind) for token in utterance.tokens)
-
-    written = read_chat(as_chat(entry, analysis, language), language).utterances
+    written = read_chat(write_chat(entry.recording, entry.origin, analysis, language), language).utterances
     own = [one for one in written if one.speaker == PARTICIPANT and not one.left_out]
-    words = {said(one): sentence.tokens for one, sentence in zip(own, analysis.sentences, strict=True)}
-    utterances = [
-        replace(one, kept=None if one.left_out else words.pop(said(one), None)) for one in script.utterances
-    ]
-    return replace(script, utterances=utterances)
+    return {_said(one): sentence.tokens for one, sentence in zip(own, analysis.sentences, strict=True)}

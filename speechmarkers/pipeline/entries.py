@@ -1,15 +1,17 @@
 """A run's rows: one for each recording, or for each of its voices while none is chosen."""
 
 import posixpath
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from speechmarkers.corpora.chat_writer import Origin
 from speechmarkers.corpora.diagnoses import combined
 from speechmarkers.errors import UsageError
-from speechmarkers.pipeline.index import Index, Speaker
-from speechmarkers.pipeline.roster import as_amended
+from speechmarkers.pipeline.descriptions import as_amended
+from speechmarkers.pipeline.index import Index, Member, Speaker
 from speechmarkers.pipeline.store import Shelf
 from speechmarkers.records import Analysis, Recording
+
+_UNFINISHED = "it has not been analysed yet; `speechmarkers rescore` does that"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,14 @@ class Entry:
     """With the labels of this row."""
     speaker: Speaker | None
     error: str | None = None
+    outdated: bool = False
+    """It was scored with other settings or versions than the run's."""
+
+    @property
+    def origin(self) -> Origin:
+        assert self.speaker
+        content, channel = posixpath.dirname(self.speaker.result), str(self.recording.channel or "")
+        return Origin(self.recording.id, self.speaker.voice or "", self.id, "", content, channel)
 
     def analysis(self, store: str) -> Analysis:
         assert self.speaker
@@ -26,24 +36,9 @@ class Entry:
         return Shelf(f"{store}/{shelf}").get(name, Analysis)
 
 
-def entries_of(
-    found: Iterable[tuple[Recording, list[tuple[Speaker, str | None]], str | None]],
-) -> list[Entry]:
-    """From each recording with its speakers and their errors, or with its own."""
-    entries = []
-    for recording, speakers, error in found:
-        entries += [Entry(recording.id, recording, None, error)] if error else []
-        for speaker, failure in speakers:
-            # The sheet describes the participant, and an unchosen voice may be the clinician's.
-            own = (
-                recording
-                if speaker.chosen
-                else replace(recording, speaker=None, labels=dict.fromkeys(recording.labels))
-            )
-            own = replace(own, labels=combined(speaker.labels, own.labels)) if speaker.labels else own
-            entries.append(
-                Entry(recording.id + f"#{speaker.voice}" * (not speaker.chosen), own, speaker, failure)
-            )
+def all_entries(index: Index) -> list[Entry]:
+    """The rows of the run's tables. They follow from the index alone."""
+    entries = [entry for member in index.active for entry in _entries_of(member, index)]
     taken = {entry.id for entry in entries if entry.id == entry.recording.id}
     return [
         replace(one, id=f"{one.id}#voice") if one.id in taken and one.id != one.recording.id else one
@@ -57,8 +52,25 @@ def finished_entries(index: Index, path: str = "") -> list[Entry]:
         raise UsageError(
             f"{path}: run `speechmarkers rescore` on it first; it is unfinished, or of an earlier format"
         )
-    return entries_of(
-        (as_amended(one, index), [(speaker, None) for speaker in index.done[one.id].speakers], None)
-        for one in index.recordings
-        if one.id in index.done
-    )
+    return [entry for entry in all_entries(index) if entry.speaker and not entry.error]
+
+
+def _entries_of(member: Member, index: Index) -> list[Entry]:
+    recording = as_amended(member, index)
+    if done := index.done.get(recording.id):
+        outdated = bool(index.recipe) and done.facets[-1] != index.recipe
+        return [_entry(recording, speaker, None, outdated) for speaker in done.speakers]
+    if member.failed_rows:
+        return [_entry(recording, speaker, error, False) for speaker, error in member.failed_rows]
+    return [Entry(recording.id, recording, None, member.error or _UNFINISHED)]
+
+
+def _entry(recording: Recording, speaker: Speaker, error: str | None, outdated: bool) -> Entry:
+    id = recording.id
+    if not speaker.chosen:
+        # The sheet describes the participant, and an unchosen voice may be the clinician's.
+        recording = replace(recording, speaker=None, labels=dict.fromkeys(recording.labels))
+        id = f"{id}#{speaker.voice}"
+    if speaker.labels:
+        recording = replace(recording, labels=combined(speaker.labels, recording.labels))
+    return Entry(id, recording, speaker, error, outdated)

@@ -22,10 +22,14 @@ class Tally:
     audio_seconds: float = 0
 
 
+def start_runner(runner: Runner, show_progress: bool) -> LocalRunner | RayRunner:
+    return RayRunner(show_progress) if runner == "ray" else LocalRunner()
+
+
 class Executor:
     def __init__(self, context: Context, runner: Runner, show_progress: bool) -> None:
         self.context, self.show_progress = context, show_progress
-        self.runner = RayRunner(show_progress) if runner == "ray" else LocalRunner()
+        self.runner = start_runner(runner, show_progress)
         self.tallies: dict[str, Tally] = defaultdict(Tally)
 
     def __call__(self, title: str, jobs: list[Job], phases: list[list[Stage]]) -> None:

@@ -13,14 +13,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from speechmarkers import privacy, storage
-from speechmarkers.errors import StorageDown, UsageError
+from speechmarkers.errors import ReadOnly, StorageDown, UsageError
 
 
 @contextmanager
 def held(run: str, store: str) -> Iterator[Callable[[], None]]:
     """Gives a check, to call before publishing, that no other job has taken the run over."""
     if storage.on_s3(store):
-        lease = _Lease(run, f"{store}/lease")
+        try:
+            lease = _Lease(run, f"{store}/lease")
+        except PermissionError as error:
+            raise ReadOnly(f"{run}: the results can't be written here: {error.strerror}") from None
         try:
             yield lease.check
         finally:
@@ -31,6 +34,8 @@ def held(run: str, store: str) -> Iterator[Callable[[], None]]:
         lock.acquire(blocking=False)
     except Timeout:
         raise UsageError(f"{run}: another job is working on this run") from None
+    except OSError as error:
+        raise ReadOnly(f"{run}: the results can't be written here: {error.strerror}") from None
     try:
         yield lambda: None
     finally:

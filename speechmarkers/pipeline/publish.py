@@ -4,8 +4,10 @@ import csv
 import io
 import posixpath
 import zlib
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import count
 from typing import Any
 
 import pyarrow as pa
@@ -13,8 +15,9 @@ import pyarrow.parquet as pq
 
 from speechmarkers import storage
 from speechmarkers.corpora.cells import inert
+from speechmarkers.errors import UsageError
+from speechmarkers.finished import Finished
 from speechmarkers.pipeline.entries import Entry
-from speechmarkers.pipeline.execute import Executor
 from speechmarkers.pipeline.index import Summary
 from speechmarkers.pipeline.run_folder import RunFolder
 from speechmarkers.pipeline.store import Shelf, check_reach, key_of
@@ -28,27 +31,75 @@ from speechmarkers.pipeline.tables import (
     schemas,
     tabulate,
 )
+from speechmarkers.register import Register
 
 _PART_ROWS = 64
 _ROW_GROUP = 50_000
+_INCOMPLETE = "incomplete"
+_STARTS = {".parquet": b"PAR1", ".csv": "\ufeffid,speaker,".encode(), ".json": b"{"}
+EDITED = ".edited-"
+"""In the name under which a CSV table that someone has changed is kept."""
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+"""Like `map`, on whichever machines the runner has."""
 
 
-def publish(entries: list[Entry], folder: RunFolder, execute: Executor) -> list[Summary]:
+def tables_register(folder: RunFolder) -> Register:
+    """Without a record, a table is ours if the run has published before and the file starts as ours do."""
+
+    def prove() -> Iterator[str]:
+        there = _sizes(folder.path)
+        described = False
+        with suppress(UsageError, AttributeError):
+            described = {"settings", "models", "counts"} <= Finished(folder.path).about.keys()
+        if described or folder.index.published or (folder.has_index and "recordings.parquet" in there):
+            yield from (name for name in there if _starts_as_ours(f"{folder.path}/{name}"))
+
+    return Register(folder.path, "tables", prove)
+
+
+def check_room(folder: RunFolder) -> None:
+    """Before any work: refuses a folder in which a table would take the place of someone else's file."""
+    tables_register(folder).check(OUTPUTS, _sizes(folder.path))
+
+
+def withdraw(folder: RunFolder) -> None:
+    """Deletes the tables and their parts, which the next call makes again."""
+    index = folder.index
+    index.published, index.parts = _INCOMPLETE, {}
+    storage.remove_folder(f"{folder.store}/tables")
+    storage.remove(
+        f"{folder.path}/{name}" for name in tables_register(folder).names & set(OUTPUTS) - {"run.json"}
+    )
+
+
+def publish(entries: list[Entry], folder: RunFolder, mapper: Mapper) -> list[Summary]:
     """Returns each entry's summary."""
     index, shelf, labels = folder.index, Shelf(f"{folder.store}/tables"), label_columns(entries)
     parts = {key_of(VERSION, list(COLUMNS["scores"]), labels, part): part for part in _parts(entries)}
-    there = {posixpath.basename(file) for file in storage.listing(folder.path)}
-    if key_of(*parts) != index.published or not there >= set(OUTPUTS) - {"run.json"}:
+    sizes, register = _sizes(folder.path), tables_register(folder)
+    register.claim(OUTPUTS, sizes)
+    sizes.pop("run.json", None)
+    if key_of(*parts) != index.published or sizes != index.table_sizes:
+        edited = _read_edited_sheets(folder, sizes)
         stored = shelf.names()
         new = [key for key in parts if key not in stored or key not in index.parts]
-        made = execute.runner.map(
-            partial(_make_part, folder.store, labels), [(key, parts[key]) for key in new]
-        )
+        # After a crash the index must know all that the tables may hold, and must not vouch for them.
+        index.published, index.table_sizes = _INCOMPLETE, {}
+        copies = _keep_edited_sheets(folder, register, edited)
+        folder.save()
+        made = mapper(partial(_make_part, folder.store, labels), [(key, parts[key]) for key in new])
         index.parts = {key: index.parts.get(key, []) for key in parts} | dict(zip(new, made, strict=True))
         folder.check_lease()
-        list(execute.runner.map(partial(_join, folder.path, shelf, labels), [list(parts)]))
+        list(mapper(partial(_join, folder.path, shelf, labels), [list(parts)]))
         index.published = key_of(*parts)
+        index.table_sizes = {name: size for name, size in _sizes(folder.path).items() if name != "run.json"}
         list(storage.at_once(lambda name: storage.remove([f"{shelf.folder}/{name}"]), stored - set(parts)))
+        for name, copy in copies.items():
+            if storage.read(f"{folder.path}/{name}").startswith(edited[name]):
+                register.remove([copy])
+            else:
+                folder.notes.append(f"{name} had been changed, so that file is kept as {folder.path}/{copy}.")
     summaries = [summary for key in parts for summary in index.parts[key]]
     for key, part in parts.items():
         # An analysis that could not be read is made again by the next call.
@@ -59,8 +110,44 @@ def publish(entries: list[Entry], folder: RunFolder, execute: Executor) -> list[
         ):
             index.done.pop(entry.recording.id, None)
             storage.remove([f"{shelf.folder}/{key}"])
-            index.published = "incomplete"
+            index.published = _INCOMPLETE
     return summaries
+
+
+def _sizes(run: str) -> dict[str, int]:
+    found = {posixpath.basename(file): stat.size for file, stat in storage.listing(run).items()}
+    return {name: found[name] for name in OUTPUTS if name in found}
+
+
+def _starts_as_ours(file: str) -> bool:
+    """A truncated table still does."""
+    start = _STARTS[posixpath.splitext(file)[1]]
+    with storage.peek(file) as content:
+        return start.startswith(content.read(len(start)))
+
+
+def _read_edited_sheets(folder: RunFolder, sizes: dict[str, int]) -> dict[str, bytes]:
+    """The CSV tables that no longer have the size that we gave them. Someone may have worked in them."""
+    written = folder.index.table_sizes
+    names = [
+        name for name, _ in SHEETS.values() if name in sizes and written.get(name, sizes[name]) != sizes[name]
+    ]
+    contents = {name: storage.read(f"{folder.path}/{name}") for name in names}
+    # One that is shorter and ends in the middle of a row was cut off, and not saved by anyone.
+    return {
+        name: text for name, text in contents.items() if len(text) > written[name] or text.endswith(b"\n")
+    }
+
+
+def _keep_edited_sheets(folder: RunFolder, register: Register, edited: dict[str, bytes]) -> dict[str, str]:
+    """Returns the name of each one's copy."""
+    copies = {}
+    for name, content in edited.items():
+        names = (name.replace(".csv", f"{EDITED}{number}.csv") for number in count(1))
+        copies[name] = next(one for one in names if not storage.stat(f"{folder.path}/{one}"))
+        register.claim([copies[name]], ())
+        storage.write(f"{folder.path}/{copies[name]}", content)
+    return copies
 
 
 def _parts(entries: list[Entry]) -> list[list[Entry]]:

@@ -39,6 +39,8 @@ class Run:
     """Recordings of earlier calls that this one didn't name."""
     redone: dict[str, str] = field(default_factory=dict)
     """By recording, why this call worked on it."""
+    outdated: dict[str, str] = field(default_factory=dict)
+    """By recording, why it should have been redone, and which of its files is out of reach."""
     stages: dict[str, Tally] = field(default_factory=dict)
     """The work of this call; empty if all was done already."""
     notes: list[str] = field(default_factory=list)
@@ -67,6 +69,7 @@ class Run:
         for title, notes in (
             ("Skipped", self.skipped),
             ("Failed", self.failed),
+            ("Not redone", self.outdated),
             ("Take care", _without_the_alike(self.warnings)),
             ("Prediction changed", self.changed_predictions),
             ("Voice", voices),
@@ -83,7 +86,7 @@ class Run:
 
     def _work(self) -> list[str]:
         if not (self.stages or self.redone):
-            return ["Nothing had to be redone."]
+            return [] if self.outdated else ["Nothing had to be redone."]
         by_reason = defaultdict(list)
         for name, reason in self.redone.items():
             by_reason[reason].append(name)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from speechmarkers import storage
 from speechmarkers.annotate.floor import floor_of
+from speechmarkers.corpora.chat import is_chat
 from speechmarkers.corpora.chat_writer import PARTICIPANT
 from speechmarkers.corpora.pairs import stem
 from speechmarkers.dialogue import Script
@@ -18,7 +19,8 @@ from speechmarkers.pipeline.listening import find_turns, finish_listening
 from speechmarkers.pipeline.routes import hearing_route, phases, speaker_route, stages
 from speechmarkers.pipeline.run_folder import RunFolder
 from speechmarkers.pipeline.stages import Context
-from speechmarkers.pipeline.store import Shelf, key_of
+from speechmarkers.pipeline.store import Shelf, corrections_facet, key_of
+from speechmarkers.pipeline.transcripts import check_size_of
 from speechmarkers.records import Recording
 
 REASONS = (
@@ -44,12 +46,15 @@ class Source:
     error: str | None = None
     speakers: list[tuple[Speaker, str | None]] = field(default_factory=list)
     """Each with the cause of its failure."""
+    gone: str | None = None
+    """A file of its that is out of reach, and is known by what it last held."""
 
     def facets(self, recipe: str) -> tuple[str, ...]:
         one = self.recording
         hints = (one.channel, one.tasks, one.participant, one.participant_at, one.turns and one.speaker)
         words = (self.turns_digest, one.turns and stem(one.path), one.human, one.text)
-        return self.digest, key_of(*words)[:8], key_of(self.corrections)[:8], key_of(*hints)[:8], recipe
+        corrected = corrections_facet({name: one.digest for name, one in self.corrections.items()})
+        return self.digest, key_of(*words)[:8], corrected, key_of(*hints)[:8], recipe
 
 
 def recipe_of(context: Context) -> str:
@@ -60,20 +65,29 @@ def recipe_of(context: Context) -> str:
 
 
 def find_source(recording: Recording, folder: RunFolder, may_be_gone: bool) -> Source:
+    source = Source(recording)
+
     def digest(location: str) -> str:
         try:
             return folder.digest(location)
         except OSError:
             if may_be_gone and (known := folder.known_digest(location)):
+                source.gone = source.gone or location
                 return known
             raise
 
     if recording.problem or not recording.file:
         return Source(recording, error=recording.problem or "the row names no file")
     try:
-        return Source(recording, digest(recording.file), digest(recording.turns) if recording.turns else None)
+        source.digest = digest(recording.file)
+        source.turns_digest = digest(recording.turns) if recording.turns else None
+        if recording.turns and is_chat(recording.turns) and not source.gone:
+            check_size_of(recording.turns, folder)
     except OSError as error:
         return Source(recording, error=unreadable(recording, error))
+    except BadRecording as error:
+        return Source(recording, error=str(error))
+    return source
 
 
 def hearing_job(source: Source, context: Context) -> Job:
@@ -141,9 +155,7 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
     script = heard.shelf.get(turns, Script) if turns else Script([])
     if heard.survey:
         check_times(recording, heard.survey.seconds)
-    voices: list[str | None] = [*cast(script, recording)] if turns else [None]
-    if not recording.turns and len(script.speakers) < 2:
-        voices = [None]
+    voices = _voices(source, script) if turns else [None]
     for voice in voices:
         chosen = len(voices) == 1
         name, correction = _correction(source, voice, chosen, script)
@@ -157,7 +169,7 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
         floor = voice and key_of(floor_of(script, voice, context.config.spoken))
         if correction:
             keep = correction.acoustic == acoustic_key(heard, context)
-            given |= {"script": correction_name(correction), "voice": PARTICIPANT, "keep": keep}
+            given |= {"script": correction.script, "voice": PARTICIPANT, "keep": keep}
         route = speaker_route(recording, bool(correction), context.config)
         if channel := script.channels.get(voice or ""):
             # The row is then the very one that `--channel` gives.
@@ -169,8 +181,8 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
             job.error = f"corrections/{name} can't be timed by Whisper alone; transcribe with both models"
         if correction and correction.shelf != source.digest:
             job.error = (
-                f"its file was replaced after it was corrected; take corrections/{name} up again with "
-                "`rescore --corrections`, or delete it"
+                f"its file was replaced after it was corrected; if corrections/{name} still fits, name it "
+                "with `rescore --corrections`, and otherwise delete it"
             )
         kind = (
             "corrected" if correction and not recording.human else "human" if recording.human else "automatic"
@@ -183,9 +195,24 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
                 f"{source.digest}/{job.name(route[-1].role)}",
                 script.labels.get(voice or "", {}),
                 None if correction else script.doubt,
+                name or None,
             ),
             job,
         )
+
+
+def _voices(source: Source, script: Script) -> list[str | None]:
+    """A participant's correction says who they are, also where a later release finds other voices."""
+    recording = source.recording
+    unheard = [
+        one.voice for one in source.corrections.values() if one.chosen and one.voice not in script.speakers
+    ]
+    if recording.participant and recording.participant in unheard:
+        return [recording.participant]
+    voices: list[str | None] = [*cast(script, recording)]
+    if not recording.turns and len(script.speakers) < 2:
+        return [None]
+    return unheard[:1] if unheard and len(voices) > 1 else voices
 
 
 def _correction(
@@ -200,10 +227,6 @@ def _correction(
             if one.chosen and one.voice not in script.speakers
         ]
     return next(iter(found), ("", None))
-
-
-def correction_name(correction: Correction) -> str:
-    return f"correction-{key_of(correction.digest, correction.acoustic)}"
 
 
 def acoustic_key(heard: Job, context: Context) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import posixpath
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,16 @@ from speechmarkers import storage
 from speechmarkers.errors import UsageError
 
 _ARRAY = 1
+SHELF_NAME = re.compile(r"[0-9a-f]{32}")
 
 
 def key_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:20]
+
+
+def corrections_facet(versions: dict[str, str]) -> str:
+    """From the checksum of each correction of a recording, by its name."""
+    return key_of(versions)[:8]
 
 
 def check_reach(store: str) -> None:

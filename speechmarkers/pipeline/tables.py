@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from speechmarkers import storage
 from speechmarkers.corpora.ids import printable
+from speechmarkers.finished import OUTDATED
 from speechmarkers.pipeline.checks import failure
 from speechmarkers.pipeline.index import Summary
 from speechmarkers.records import Analysis, Scores, Timing
@@ -17,7 +18,7 @@ from speechmarkers.scores import SCORES
 if TYPE_CHECKING:
     from speechmarkers.pipeline.entries import Entry
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same analysis would give other rows."""
 _TEXT, _NUMBER, _COUNT, _FLAG = pa.string(), pa.float64(), pa.int64(), pa.bool_()
 _SCORES = dict.fromkeys(SCORES, _NUMBER)
@@ -127,6 +128,8 @@ def _rows(entry: "Entry", result: Analysis | str) -> Iterator[tuple[str, Row]]:
     heard = "".join(token.heard for sentence in result.sentences for token in sentence.tokens)
     text = " ".join(sentence.text for sentence in result.sentences if sentence.words)
     warnings = [_UNCHOSEN * (not about["chosen"]), result.quality.warning]
+    if entry.outdated:
+        warnings.append(OUTDATED)
     if speaker and speaker.doubt is not None:
         warnings.append(
             f"The voice at {speaker.doubt:.0f} s may be someone else's, and is scored all the same."
@@ -159,7 +162,9 @@ def _rows(entry: "Entry", result: Analysis | str) -> Iterator[tuple[str, Row]]:
         for token in sentence.tokens:
             lexical = {"lemma": token.lemma or None, "phonemes": token.phonemes or None}
             place = {"sentence": number, "turn": sentence.turn, "task": sentence.task}
-            place |= {} if sentence.timing >= Timing.WORDS else {"start": None, "end": None}
+            place |= (
+                {} if sentence.timing >= Timing.WORDS or token.own_bullet else {"start": None, "end": None}
+            )
             yield (
                 "words",
                 {**vars(token), "heard": token.heard.strip(), "kind": token.kind.value, **lexical, **place},
