@@ -68,16 +68,15 @@ def boundary_errors(truth, words):
 
 def word_errors(reference, text, fluent=False):
     """Edits, and words in the reference. `fluent` takes fillers and repeats out of both."""
-    sides = [normalise(side, ENGLISH).split() for side in (reference, text)]
-    if fluent:
-        sides = [_fluent(side) for side in sides]
+    sides = [fluent_words(side) if fluent else normalise(side, ENGLISH).split() for side in (reference, text)]
     found = jiwer.process_words(*(" ".join(side) for side in sides))
     return np.array([found.substitutions + found.deletions + found.insertions, len(sides[0])])
 
 
-def _fluent(words):
+def fluent_words(text):
+    """Normalised, without fillers and without immediate repeats of one or two words."""
     kept = []
-    for word in words:
+    for word in normalise(text, ENGLISH).split():
         if not ENGLISH.filler.fullmatch(word):
             kept.append(word)
             for size in (1, 2):
