@@ -31,8 +31,8 @@ class Language:
     """A filler as Whisper writes it. It must match no real word."""
     heard_filler: re.Pattern[str]
     """A filler as a CTC model spells it; tried only on sounds that have no clean partner."""
-    hesitant_prompt: str
-    """Given this as what came before, Whisper writes fillers and repeats, and not words in their place."""
+    usual_fillers: tuple[str, ...]
+    """Whisper leaves fillers out, but gives these spellings some probability where one is said."""
     backchannels: frozenset[str]
     """What a listener says without taking the floor."""
     doubles: frozenset[str]
@@ -60,8 +60,8 @@ ENGLISH = Language(
     name="English",
     espeak_voice="en-us",
     filler=re.compile(r"u+h+m*|u+m+|e+r+m+|er|e+h+m+|ah+m+"),
-    heard_filler=re.compile(r"[aeu]+h*r*m*|ah+[nw]|aw|h[au]h?m?|h?m+|[io]m|[aeu]n|o|oh|i"),
-    hesitant_prompt="Um, I, I think it was, uh, a good day, and, um, we, uh, we went out.",
+    heard_filler=re.compile(r"[au]+h*r*m*|e+[hrm]+|ah+[nw]|aw|h[au]h?m|h?m+|[io]m"),
+    usual_fillers=("uh", "um"),
     backchannels=frozenset(
         "mhm mhmm mmhm mmhmm mm hm hmm mmm uhhuh uh huh aha ah oh yeah yes yep yup okay ok right alright "
         "good great sure wow".split()
@@ -124,7 +124,7 @@ DUTCH = Language(
     espeak_voice="nl",
     filler=re.compile(r"e*u+h+m*|u+m+|e+h+m*"),
     heard_filler=re.compile(r"[aeu]+h*m*|h?m+"),
-    hesitant_prompt="Ehm, ik, ik denk dat het, eh, een mooie dag was, en, ehm, we, eh, we gingen weg.",
+    usual_fillers=("eh", "uh", "um"),
     backchannels=frozenset("mhm mm hm hmm ah oh ja jaja oke ok goed precies juist".split()),
     doubles=frozenset("dat die je ze het is was heel in op aan voor nee".split()),
     leading=frozenset(

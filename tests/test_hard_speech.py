@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import speechmarkers
 from benchmarks import signals, sources
@@ -47,6 +48,8 @@ class Case:
             "late": np.concatenate([np.zeros(40 * RATE), speech]),
             "late in a room": np.concatenate([self.room(40), speech]),
             "quiet": speech * 10**-1.5,
+            "drop in level": np.concatenate([self.part(0, self.cut), self.part(self.cut, 99) * 10**-1.5]),
+            "vowel": np.concatenate([self.room(0.5), self.vowel(8), self.room(0.5)]),
             "inverted": [speech, -speech],
             "fast": signals.slowed(speech, 1.6),
             "whispered": signals.whispered(speech, rng),
@@ -67,6 +70,15 @@ class Case:
 
     def room(self, seconds):
         return signals.room_noise(self.speech, seconds, self.rng)
+
+    def vowel(self, seconds):
+        """An "ah": pulses at a wavering 120 Hz, through three formants."""
+        pitch = 120 + 2 * np.sin(np.arange(seconds * RATE) * 2 * np.pi * 5 / RATE)
+        sound = lfilter([1], [1, -0.95], np.diff(np.cumsum(pitch / RATE) // 1, prepend=0))
+        for hertz, width in ((730, 90), (1090, 110), (2440, 170)):
+            radius = np.exp(-np.pi * width / RATE)
+            sound = lfilter([1], [1, -2 * radius * np.cos(2 * np.pi * hertz / RATE), radius**2], sound)
+        return 0.1 * (sound - sound.mean()) / sound.std()
 
     def again(self, sound, times):
         copies = [signals.slowed(sound, self.rng.uniform(0.9, 1.1)) for _ in range(times)]
@@ -137,6 +149,17 @@ def test_the_same_speech_gives_the_same_words_and_timing(case, name):
 def test_digital_silence_or_an_inverted_channel_changes_no_score(case, name):
     found, plain = (case.scores.loc[row, list(SCORES)].tolist() for row in (name, "plain"))
     assert found == pytest.approx(plain, rel=5e-3, nan_ok=True)
+
+
+def test_a_drop_of_thirty_decibels_loses_no_words(case):
+    assert case.said("drop in level") == case.said("plain")
+
+
+def test_a_sustained_vowel_is_voice_but_no_word_or_filler(case):
+    words = case.table("words", "vowel")
+    assert set(words.kind) == {"other"}
+    assert (words.end - words.start).sum() == pytest.approx(8, abs=0.2)
+    assert case.scores.seconds["vowel"] == pytest.approx(8, abs=0.2)
 
 
 def test_word_times_are_in_order_even_in_fast_speech(case):

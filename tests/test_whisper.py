@@ -75,6 +75,22 @@ def test_a_beams_texts_differ_and_have_their_own_log_probabilities(seed, no_repe
     assert means == sorted(means, reverse=True)
 
 
+def test_early_endings_do_not_crowd_out_a_likelier_text_that_is_still_going_on():
+    def answer(text):
+        """Six tokens of 7 are by far the likeliest text, but after each, the end is the next best."""
+        if len(text) == len(OPENING) + 6:
+            return [(END, -0.01), (7, -9)]
+        return [(7, -0.1), (END, -3), (1, -20), (2, -20)]
+
+    one = search.beam(OPENING, END, 20, 2)
+    slots, asked = OPENING[:-1], next(one)
+    with pytest.raises(StopIteration) as ended:
+        while True:
+            slots = slots + [token for token, _ in asked]
+            asked = one.send([answer([slots[at] for at in seen]) for _, seen in asked])
+    assert ended.value.value[0].tokens == [7] * 6
+
+
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=8))
 def test_warping_finds_planted_starts(lengths):
     owners = np.repeat(np.arange(len(lengths)), lengths)
@@ -141,6 +157,19 @@ def test_greedy_decoding_is_transformers_own_with_any_draft(exact, together, mon
     assert [one.tokens for [one] in whisper.decode(encoded, "en", 1, drafts=right)] == wanted
     assert len(passes) <= len(wanted[1]) / 2 + 1
     assert [one.tokens for [one] in whisper.decode(encoded, "en", 1, drafts=["", " no such words"])] == wanted
+
+
+@pytest.mark.parametrize(("beam", "drafts"), [(1, []), (1, [" last summer we took"]), (5, [])])
+def test_the_fillers_probabilities_are_those_after_each_word_of_the_reading(exact, beam, drafts):
+    whisper, _, encoded = exact
+    [[reading, *_]] = whisper.decode(encoded[1:], "en", beam, drafts=drafts, fillers=["um"])
+    tokenizer = whisper.tokenizer_for("en")
+    states = whisper.listen(encoded[1:]).read([whisper.opening("en") + tokenizer.encode(" Last summer we")])
+    logits = whisper.decoder.head(states)[0, -1, : tokenizer.eot + 1]
+    wanted = logits.softmax(-1)[tokenizer.encode(" um") + tokenizer.encode(" Um")].sum().item()
+    assert len(reading.fillers) == len(reading.text.split()) + 1
+    assert reading.text.startswith("Last summer we ")
+    assert reading.fillers[3]["um"] == pytest.approx(wanted, rel=0.02)
 
 
 def test_low_precision_and_thinned_filling_leave_the_likely_tokens_as_they_are(exact):

@@ -93,7 +93,7 @@ def _windows(span: Span, sound: Sound) -> Iterator[_Window]:
     for window in pack(sound.worth_hearing, -uniform_filter1d(sound.level, 15), _SHORTEST, _LONGEST):
         lead, rows = min(done, _CONTEXT) // 2, len(window) // 2
         size = -(-(2 * lead + len(window) + _CONTEXT) // _ROUND) * _ROUND
-        samples = span.at(tape[done - 2 * lead :][:size])
+        samples = sound.levelled(span, tape[done - 2 * lead :][:size])
         frames = window[: 2 * rows : 2].astype(np.int32)
         yield _Window(np.pad(samples, (0, size * FRAME - len(samples))), slice(lead, lead + rows), frames)
         done += len(window)

@@ -2,63 +2,61 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
-from scipy.ndimage import uniform_filter1d
 
 from speechmarkers.actors.batching import Batches
 from speechmarkers.actors.drafts import punctuated
+from speechmarkers.actors.judge import letter_log_probs
+from speechmarkers.actors.other_language import in_own_words, read_in_other_language
 from speechmarkers.actors.whisper import Hypothesis, Whisper
+from speechmarkers.actors.windows import Windows
 from speechmarkers.annotate.align import align
 from speechmarkers.annotate.floor import restrict
-from speechmarkers.annotate.frames import pack, runs, widen
-from speechmarkers.annotate.heard import Hearing, confidence
-from speechmarkers.annotate.normalise import normalise
+from speechmarkers.annotate.heard import Heard, Hearing, confidence
+from speechmarkers.annotate.normalise import normalise, plain
+from speechmarkers.annotate.sentences import ends_sentence
+from speechmarkers.annotate.skipped import clearly_heard, frame_at, skipped, suspect_sentences
 from speechmarkers.annotate.sound import Sound
 from speechmarkers.dialogue import Floor
 from speechmarkers.languages import Language
-from speechmarkers.records import FRAMES_PER_SECOND, Activity, Emissions, Kind, Passage, Span, Word
+from speechmarkers.records import Activity, Emissions, Passage, Span, Word
 
 BEAM = 5
 _SHORTEST, _LONGEST = 2200, 3000
-_MARGIN = 40
-"""Frames of silence kept on each side of speech: enough for Whisper to hear that there was a pause."""
-_CLEAR, _FAIR = 0.96, 0.88
-"""Acoustic confidence. Under the first, the beam is used at once; over the second, it can be believed."""
-_AGREED, _AT_ODDS, _UNRELATED = 0.94, 0.8, 0.35
-"""Shares of letters that the two transcripts have in common."""
 _RETRY_FRAMES = (1500, 500)
 """The longest window of each further try: the less Whisper hears at once, the less it skips."""
+_CLEAR, _FAIR = 0.96, 0.88
+"""Acoustic confidence. Under the first, the beam is used at once; over the second, it can be believed."""
+_AGREED, _AT_ODDS, _GARBLED, _UNRELATED = 0.94, 0.8, 0.5, 0.35
+"""Shares of letters that the two transcripts have in common."""
+_GARBLED_LETTERS = 25
+"""In a long window, this many differing letters may be a garbled sentence."""
+_CLEARLY_BETTER = 0.15
+"""What a retry must add to the agreement. It hears less context, so with no more than that it is worse."""
+
+# These two were chosen on the real-speech benchmark's `tune` part.
+_ACOUSTIC_WEIGHT = 0.07
+"""The weight of the CTC model's log-probability beside Whisper's, in choosing among a beam's readings."""
+_FILLER_PROBABILITY = 0.01
+"""Whisper learnt from texts without fillers, so a small probability already means that one was said."""
 
 
 @dataclass
-class _Listening:
+class _Progress:
     """A span while it is being read."""
 
     span: Span
     hearing: Hearing
+    windows: Windows
     passages: list[Passage] = field(default_factory=list)
-    tried: set[tuple[int, int]] = field(default_factory=set)
     words: list[Word] = field(default_factory=list)
-
-    def windows(self, wanted: np.ndarray | bool, shortest: int, longest: int) -> "list[_Window]":
-        """Over the wanted speech, and none that was tried before."""
-        keep = widen(self.hearing.speech, _MARGIN) & ~self.hearing.sound.activity.other
-        wanted, quiet, frames = keep & wanted, _quiet(self.hearing), np.arange(len(keep))
-        found = [
-            window
-            for start, end in runs(wanted | ~keep)
-            for window in pack(wanted & (frames >= start) & (frames < end), quiet, shortest, longest)
-            if (window[0], window[-1] + 1) not in self.tried
-        ]
-        self.tried |= {(window[0], window[-1] + 1) for window in found}
-        return [(self, window) for window in found]
+    """The passages as they were last aligned."""
 
 
-_Window = tuple[_Listening, np.ndarray]
+_Window = tuple[_Progress, np.ndarray]
 
 
 class Clean:
@@ -69,124 +67,138 @@ class Clean:
 
     def __call__(self, spans: list[tuple[Span, Activity, Emissions, Floor | None]]) -> list[list[Passage]]:
         """The windows of all the spans share batches, and each is read by itself."""
-        listenings = []
+        everything = []
         for span, activity, emissions, floor in spans:
             activity, emissions = restrict(activity, emissions, floor)
-            listenings.append(_Listening(span, Hearing(Sound(activity), emissions)))
-        windows = [window for one in listenings for window in one.windows(True, _SHORTEST, _LONGEST)]
+            hearing = Hearing(Sound(activity), emissions)
+            everything.append(_Progress(span, hearing, Windows(hearing)))
+        windows = [
+            (one, window) for one in everything for window in one.windows.over(True, _SHORTEST, _LONGEST)
+        ]
         for (one, _), passage in zip(
             windows, self.batches.map(partial(self._read, True), windows), strict=True
         ):
             one.passages.append(passage)
-        doubted = listenings
+        changed = everything
         for longest in _RETRY_FRAMES:
-            windows = [window for one in doubted for window in self._again(one, longest)]
+            self._align(changed)
+            windows = [(one, window) for one in everything for window in self._to_retry(one, longest)]
+            changed = []
             for (one, _), passage in zip(
                 windows, self.batches.map(partial(self._read, False), windows), strict=True
             ):
-                one.passages += [passage] * self._improves(passage, one.words, one.hearing)
-            doubted = [one for one in doubted if any(owner is one for owner, _ in windows)]
-        return [one.passages for one in listenings]
+                if passage.language or self._improves(passage, one):
+                    one.passages.append(passage)
+                    if not changed or changed[-1] is not one:
+                        changed.append(one)
+        self._align(changed)
+        return [one.passages + self._from_acoustic(one) for one in everything]
 
-    def _again(self, one: _Listening, longest: int) -> list[_Window]:
-        one.words = align(one.hearing, one.passages, self.language).words
-        wanted = _skipped(one.words, one.hearing)
+    def _align(self, spans: list[_Progress]) -> None:
+        for one in spans:
+            one.words = align(one.hearing, one.passages, self.language).words
+
+    def _to_retry(self, one: _Progress, longest: int) -> list[np.ndarray]:
+        wanted = skipped(one.words, one.hearing, self.language)
         if longest == _RETRY_FRAMES[0]:
-            wanted |= self._garbled(one.hearing, one.passages)
-        return one.windows(wanted & ~_foreign(one.passages, len(wanted)), longest // 2, longest)
+            wanted |= self._garbled(one) | suspect_sentences(one.words, one.hearing, self.language)
+        for passage in one.passages:
+            if passage.language:
+                wanted[passage.start : passage.end] = False
+        return one.windows.over(wanted, longest // 2, longest)
 
     def _read(self, first_try: bool, batch: list[_Window]) -> list[Passage]:
         places = [(one.hearing, Passage(int(window[0]), int(window[-1]) + 1, "")) for one, window in batch]
-        encoded = self.whisper.encode([one.span.at(window) for one, window in batch])
+        encoded = self.whisper.encode([one.hearing.sound.levelled(one.span, window) for one, window in batch])
         heard = [hearing.between(place.start, place.end) for hearing, place in places]
         easy = [row for row in range(len(batch)) if first_try and confidence(heard[row]) >= _CLEAR]
         readings = self._decode(encoded, easy, 1, drafts=[punctuated(heard[row]) for row in easy])
         weak = [
             row
-            for row, place in enumerate(places)
-            if row not in readings or self._agreement(readings[row][0].text, *place) < _AGREED
+            for row in range(len(batch))
+            if row not in readings or self._agreement(readings[row][0].text, heard[row]) < _AGREED
         ]
-        readings |= self._decode(encoded, weak, BEAM, prompt=self.language.hesitant_prompt)
-        passages = []
-        for row, (hearing, place) in enumerate(places):
-            # Of the beam's readings, the one most like what was heard; Whisper's own order breaks ties.
-            agreement = {found.text: self._agreement(found.text, hearing, place) for found in readings[row]}
-            best, *others = sorted((found.text for found in readings[row]), key=lambda text: -agreement[text])
-            language = (
-                self._other_language(encoded[row : row + 1])
-                if first_try and agreement[best] < _AT_ODDS
-                else None
-            )
-            passages.append(Passage(place.start, place.end, best, others, language))
-        return passages
+        readings |= self._decode(encoded, weak, BEAM)
+        return [self._passage(readings[row], encoded[row], *place) for row, place in enumerate(places)]
 
     def _decode(
         self, encoded: Any, rows: list[int], beam: int, **options: Any
     ) -> dict[int, list[Hypothesis]]:
-        found = (
-            self.whisper.decode([encoded[row] for row in rows], self.language.code, beam, **options)
-            if rows
-            else []
-        )
+        if not rows:
+            return {}
+        code, fillers = self.language.code, self.language.usual_fillers
+        found = self.whisper.decode([encoded[row] for row in rows], code, beam, fillers=fillers, **options)
         return dict(zip(rows, found, strict=True))
 
-    def _agreement(self, text: str, hearing: Hearing, place: Passage) -> float:
-        heard = "".join(word.text for word in hearing.between(place.start, place.end))
-        return Levenshtein.normalized_similarity(normalise(text, self.language).replace(" ", ""), heard)
+    def _passage(self, readings: list[Hypothesis], encoded: Any, hearing: Hearing, place: Passage) -> Passage:
+        best, *others = self._ranked(readings, hearing, place)
+        agreement = self._agreement(best.text, hearing.between(place.start, place.end))
+        # Whisper translates some speech in another language, and writes some down as it is.
+        if agreement < _AT_ODDS or not in_own_words(best.text, self.language):
+            foreign = read_in_other_language(self.whisper, encoded, best, self.language)
+            if foreign:
+                code, text = foreign
+                return Passage(place.start, place.end, text, language=code)
+        return Passage(place.start, place.end, self._with_fillers(best), [other.text for other in others])
 
-    def _garbled(self, hearing: Hearing, passages: list[Passage]) -> np.ndarray:
+    def _ranked(self, readings: list[Hypothesis], hearing: Hearing, place: Passage) -> list[Hypothesis]:
+        """Likeliest first, by both models."""
+        if len(readings) == 1:
+            return readings
+        texts = [normalise(reading.text, self.language).split() for reading in readings]
+        acoustic = letter_log_probs(hearing.emissions, place.start, place.end, texts)
+        scores = np.array([reading.log_prob for reading in readings]) + _ACOUSTIC_WEIGHT * acoustic
+        return [readings[at] for at in np.argsort(-scores, kind="stable")]
+
+    def _with_fillers(self, reading: Hypothesis) -> str:
+        """The text, with a filler wherever Whisper came near to writing one. Alignment checks each."""
+        words = reading.text.split()
+        if len(reading.fillers) != len(words) + 1:
+            return reading.text
+        for at, probabilities in reversed(list(enumerate(reading.fillers))):
+            written = any(
+                self.language.filler.fullmatch(plain(word)) for word in words[max(at - 1, 0) : at + 1]
+            )
+            if sum(probabilities.values()) >= _FILLER_PROBABILITY and not written:
+                words.insert(at, max(probabilities, key=probabilities.__getitem__))
+        return " ".join(words)
+
+    def _agreement(self, text: str, heard: list[Heard]) -> float:
+        letters = normalise(text, self.language).replace(" ", "")
+        return Levenshtein.normalized_similarity(letters, "".join(word.text for word in heard))
+
+    def _garbled(self, one: _Progress) -> np.ndarray:
         """The frames of windows that the acoustic model heard well, and Whisper read as something else."""
-        garbled = np.zeros(len(hearing.sound), bool)
-        for passage in passages:
-            believed = confidence(hearing.between(passage.start, passage.end)) >= _FAIR
-            at_odds = self._agreement(passage.text, hearing, passage) < _AT_ODDS
-            garbled[passage.start : passage.end] = believed and at_odds
+        garbled = np.zeros(len(one.hearing.sound), bool)
+        for passage in one.passages:
+            heard = one.hearing.between(passage.start, passage.end)
+            agreement = self._agreement(passage.text, heard)
+            differing = (1 - agreement) * sum(len(word.text) for word in heard)
+            at_odds = agreement < _GARBLED or (agreement < _AT_ODDS and differing >= _GARBLED_LETTERS)
+            if at_odds and confidence(heard) >= _FAIR:
+                garbled[passage.start : passage.end] = True
         return garbled
 
-    def _improves(self, passage: Passage, words: list[Word], hearing: Hearing) -> bool:
+    def _improves(self, passage: Passage, one: _Progress) -> bool:
         """Pressed on a mumble, Whisper writes "Thank you." That is no transcript."""
-        there = [word for word in words if passage.start <= _frame(word.start, hearing) < passage.end]
-        before = self._agreement(" ".join(word.text for word in there if word.written), hearing, passage)
-        return self._agreement(passage.text, hearing, passage) > max(before, _UNRELATED)
+        there = [
+            word for word in one.words if passage.start <= frame_at(word.start, one.hearing) < passage.end
+        ]
+        heard = one.hearing.between(passage.start, passage.end)
+        before = self._agreement(" ".join(word.text for word in there if word.written), heard)
+        return self._agreement(passage.text, heard) > max(before + _CLEARLY_BETTER, _UNRELATED)
 
-    def _other_language(self, encoded: Any) -> str | None:
-        """Whisper finds a language in jargon too. It counts only if Whisper can also read it with ease."""
-        [probabilities] = self.whisper.languages(encoded)
-        likeliest = max(probabilities, key=probabilities.__getitem__, default=self.language.code)
-        if likeliest == self.language.code or probabilities[likeliest] < 0.6:
-            return None
-        [[reading]] = self.whisper.decode(encoded, likeliest, 1)
-        words = reading.text.lower().split()
-        varied = len(set(words)) >= max(3, len(words) / 2)
-        return likeliest if varied and reading.log_prob > -0.7 * len(reading.tokens) else None
-
-
-def _frame(seconds: float, hearing: Hearing) -> int:
-    return round((seconds - hearing.sound.activity.start) * FRAMES_PER_SECOND)
-
-
-def _skipped(words: list[Word], hearing: Hearing) -> np.ndarray:
-    """The frames of speech that has no clean words, up to the clean words on either side."""
-    skipped = np.zeros(len(hearing.sound), bool)
-    groups = [list(group) for _, group in groupby(words, key=lambda word: bool(word.written))]
-    for at, group in enumerate(groups):
-        if any(word.kind is Kind.UNINTELLIGIBLE for word in group):
-            start = _frame(groups[at - 1][-1].end, hearing) if at else 0
-            end = _frame(groups[at + 1][0].start, hearing) if at + 1 < len(groups) else None
-            skipped[start:end] = True
-    return skipped
-
-
-def _foreign(passages: list[Passage], size: int) -> np.ndarray:
-    foreign = np.zeros(size, bool)
-    for passage in passages:
-        foreign[passage.start : passage.end] |= bool(passage.language)
-    return foreign
-
-
-def _quiet(hearing: Hearing) -> np.ndarray:
-    """How good a place each frame is for a cut: best in the longest gap between words, at its quietest."""
-    length = np.zeros(len(hearing.sound))
-    for start, end in runs(~hearing.cover(hearing.words)):
-        length[start:end] = end - start
-    return length - uniform_filter1d(hearing.sound.level, 15)
+    def _from_acoustic(self, one: _Progress) -> list[Passage]:
+        """Words that Whisper skipped in every try, where the acoustic model is sure of them."""
+        passages = []
+        for run in clearly_heard(one.words, one.hearing, self.language):
+            following = one.hearing.between(run[-1].end, len(one.hearing.sound))[:1]
+            text = " ".join(punctuated(run + following).split()[: len(run)])
+            earlier = (
+                word for word in reversed(one.words) if frame_at(word.end, one.hearing) <= run[0].start
+            )
+            before = next((word for word in earlier if word.written), None)
+            if before is None or ends_sentence(before, None):
+                text = text[0].upper() + text[1:]
+            passages.append(Passage(run[0].start, run[-1].end, text))
+        return passages

@@ -95,7 +95,7 @@ class Checker:
         for number, frames in enumerate(windows):
             if not (own := [at for at, owner in zip(clean, owners, strict=True) if owner == number]):
                 continue
-            encoded = self.judge.whisper.encode([span.at(frames)])
+            encoded = self.judge.whisper.encode([sound.levelled(span, frames)])
             [found] = self.judge.whisper.decode(encoded, self.language.code, 5)
             heard = [word.text for word in hearing.between(frames[0], frames[-1])] if hearing else []
             words = [tokens[at].written for at in own]

@@ -5,7 +5,7 @@ text that each ends, and is sent the likeliest tokens to follow each. Its return
 """
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 DRAFT = 7
@@ -46,7 +46,10 @@ def greedy(opening: list[int], end: int, most: int, guess: Callable[[list[int]],
 
 
 def beam(opening: list[int], end: int, most: int, width: int, no_repeats_of: int = 0) -> Search:
-    """The first `width` texts to end, best first by their log-probability a token."""
+    """The `width` best texts by their log-probability a token, best first.
+
+    The search goes on while its likeliest text is unfinished, so early endings can't crowd that text out.
+    """
     live, ended = [Text(slots=list(range(len(opening) - 1)))], []
     for free in count(len(opening) - 1, width):
         asked = [((text.tokens or opening)[-1], [*text.slots, free + at]) for at, text in enumerate(live)]
@@ -58,11 +61,11 @@ def beam(opening: list[int], end: int, most: int, width: int, no_repeats_of: int
         ]
         longer.sort(key=lambda text: -text.log_prob)
         longer = [text for text in longer[: 4 * width] if not _repeats(text.tokens, no_repeats_of)] or longer
-        ended += [Text(text.tokens[:-1], text.log_prob) for text in longer[:width] if text.tokens[-1] == end]
+        ended += [replace(text, tokens=text.tokens[:-1]) for text in longer[:width] if text.tokens[-1] == end]
         live = [text for text in longer if text.tokens[-1] != end][:width]
         if live and len(live[0].tokens) == most:
             ended, live = ended + live, []
-        if len(ended) >= width or not live:
+        if not live or (len(ended) >= width and live[0].log_prob <= max(text.log_prob for text in ended)):
             break
     return sorted(ended, key=lambda text: -text.log_prob / max(len(text.tokens), 1))[:width]
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from speechmarkers.annotate.crosstalk import others_speak
+from speechmarkers.annotate.levelling import amplified, gains
 from speechmarkers.annotate.questions import questions_by_sound
-from speechmarkers.annotate.sound import band_levels, periodicity
+from speechmarkers.annotate.sound import Sound, band_levels, periodicity
 from speechmarkers.records import FRAME, RATE, Activity, Span
 
 _STEP = 512
@@ -23,7 +24,14 @@ class Voice:
         if span.picked and span.microphones:
             return next(self.by_microphone(span))
         voice = self._probability(span.samples)
-        return _activity(span.start, span.samples, voice, np.zeros(len(voice), bool))
+        activity = _activity(span.start, span.samples, voice, np.zeros(len(voice), bool))
+        sound = Sound(activity)
+        factors = gains(sound.level, sound.voiced)
+        if factors.max() <= 1:
+            return activity
+        # After loud speech, the detector misses much of a voice that is far quieter.
+        when_louder = np.where(factors > 1, self._probability(amplified(span.samples, factors)), 0)
+        return replace(activity, voice=np.maximum(voice, when_louder).astype(np.float16))
 
     def by_microphone(self, span: Span) -> Iterator[Activity]:
         """Each microphone's activity, with the speech that belongs to the others marked as theirs."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from speechmarkers.actors.voice import Voice
 from speechmarkers.annotate.diarization import MIX
-from speechmarkers.annotate.phrases import phrases, variety
-from speechmarkers.annotate.sound import Sound
+from speechmarkers.annotate.phrases import phrases
+from speechmarkers.annotate.sound import Sound, spectral_change
 from speechmarkers.records import FRAME, FRAMES_PER_SECOND, RATE, Activity, Span, Voiceprints
 
 _WINDOW, _BANDS, _SIZE = 400, 40, 256
@@ -66,7 +66,7 @@ class Printer:
         return Voiceprints(
             activity.start + np.reshape(found, (-1, 2)) / FRAMES_PER_SECOND,
             self._without_the_room(self.embed(samples, found)) if found else np.empty((0, _SIZE), np.float16),
-            np.array([variety(activity.bands[start:end]) for start, end in found]),
+            np.array([spectral_change(activity.bands[start:end]) for start, end in found]),
         )
 
     def _without_the_room(self, prints: np.ndarray) -> np.ndarray:

@@ -24,6 +24,8 @@ class Hypothesis:
     text: str
     log_prob: float
     tokens: list[int]
+    fillers: tuple[dict[str, float], ...] = ()
+    """At the start, and after each space-separated word: the probability that Whisper gave to each filler."""
 
 
 class Whisper:
@@ -56,18 +58,18 @@ class Whisper:
         encoded: Any,
         language: str,
         beam: int,
-        prompt: str = "",
         drafts: Sequence[str] = (),
         most: int = MOST_TOKENS,
         no_repeats_of: int = 0,
+        fillers: Sequence[str] = (),
     ) -> list[list[Hypothesis]]:
-        """For each window, its best `beam` readings. Whisper takes the prompt for what was said before.
+        """For each window, its best `beam` readings, with how likely the `fillers` are between words.
 
+        Whisper is never given a prompt, because it copies a prompt's words into unclear speech.
         A draft of what a window says makes greedy decoding faster, and leaves its result as it is.
         """
         tokenizer = self.tokenizer_for(language)
-        before = [tokenizer.sot_prev, *tokenizer.encode(f" {prompt}")] if prompt else []
-        opening = before + self.opening(language)
+        opening = self.opening(language)
         most = min(most, len(self.decoder.positions) - len(opening) - search.DRAFT)
         searches = [
             search.beam(opening, tokenizer.eot, most, beam, no_repeats_of)
@@ -77,10 +79,21 @@ class Whisper:
         ]
         decoding = self.listen(encoded)
         decoding.read([opening[:-1]] * len(encoded))
-        return [
-            [Hypothesis(tokenizer.decode(text.tokens).strip(), text.log_prob, text.tokens) for text in texts]
-            for texts in self._follow(searches, decoding, tokenizer, 2 * beam - 1)
-        ]
+        spellings = {
+            tokens[0]: filler
+            for filler in fillers
+            for tokens in map(tokenizer.encode, (f" {filler}", f" {filler.capitalize()}"))
+            if len(tokens) == 1
+        }
+        found, watched = self._follow(searches, decoding, tokenizer, 2 * beam - 1, list(spellings))
+
+        def hypothesis(text: search.Text, by_slot: list[list[float]]) -> Hypothesis:
+            # The opening's last token is the first whose slot has an answer.
+            rows = [by_slot[slot - len(opening) + 1] for slot in text.slots[len(opening) - 1 :]]
+            gaps = _by_gap(text.tokens, rows, list(spellings.values()), tokenizer) if spellings else ()
+            return Hypothesis(tokenizer.decode(text.tokens).strip(), text.log_prob, text.tokens, gaps)
+
+        return [[hypothesis(text, own) for text in texts] for texts, own in zip(found, watched, strict=True)]
 
     def listen(self, encoded: Any) -> Any:
         from speechmarkers.actors.decoder import Decoding
@@ -113,10 +126,14 @@ class Whisper:
         return [dict(zip(codes, row, strict=True)) for row in logits.softmax(-1).tolist()]
 
     def _follow(
-        self, searches: list[search.Search], decoding: Any, tokenizer: Any, choices: int
-    ) -> list[list[search.Text]]:
-        """Each pass of the decoder serves all the searches that have not ended."""
+        self, searches: list[search.Search], decoding: Any, tokenizer: Any, choices: int, watch: list[int]
+    ) -> tuple[list[list[search.Text]], list[list[list[float]]]]:
+        """Each search's texts, and for each token that it read, the probabilities that `watch` tokens follow.
+
+        Each pass of the decoder serves all the searches that have not ended.
+        """
         found: dict[int, list[search.Text]] = {}
+        watched: list[list[list[float]]] = [[] for _ in searches]
         asking = [(number, next(one)) for number, one in enumerate(searches)]
         never, opening = self.hardware.tensor(tokenizer.non_speech_tokens), decoding.used + 1
         while asking:
@@ -130,7 +147,10 @@ class Whisper:
             logits[..., never] = -np.inf
             if decoding.used == opening + width - 1:
                 logits[:, 0, [*tokenizer.encode(" "), tokenizer.eot]] = -np.inf
-            log_probs, tokens = (part.tolist() for part in logits.log_softmax(-1).topk(choices))
+            logits = logits.log_softmax(-1)
+            log_probs, tokens = (part.tolist() for part in logits.topk(choices))
+            for (number, _), probabilities in zip(asking, logits[..., watch].exp().tolist(), strict=True):
+                watched[number] += probabilities
             for row, (number, _) in reversed(list(enumerate(asking))):
                 answers = [
                     list(zip(*pair, strict=True)) for pair in zip(tokens[row], log_probs[row], strict=True)
@@ -141,12 +161,30 @@ class Whisper:
                     found[number], asking[row] = ended.value, asking[-1]
                     asking.pop()
                     decoding.drop(row)
-        return [found[number] for number in range(len(searches))]
+        return [found[number] for number in range(len(searches))], watched
 
     def _tokenizer_for(self, language: str) -> Any:
         from faster_whisper.tokenizer import Tokenizer
 
         return Tokenizer(self.tokenizer, self.multilingual, "transcribe", language)
+
+
+def _by_gap(
+    tokens: list[int], rows: list[list[float]], fillers: list[str], tokenizer: Any
+) -> tuple[dict[str, float], ...]:
+    """From the fillers' probabilities before each token to those in each gap between words.
+
+    Whisper may put a filler before or after a word's punctuation, and both count for the gap after the word.
+    """
+    gaps = [dict.fromkeys(fillers, 0.0)]
+    for at, (token, row) in enumerate(zip([*tokens, None], rows, strict=False)):
+        piece = "" if token is None else tokenizer.decode([token])
+        if not piece[:1].isalnum():
+            for filler, probability in zip(fillers, row, strict=True):
+                gaps[-1][filler] += probability
+        if piece[:1].isspace() or (piece and at == 0):
+            gaps.append(dict.fromkeys(fillers, 0.0))
+    return tuple(gaps)
 
 
 def _tokenizer(model: Model) -> Any:

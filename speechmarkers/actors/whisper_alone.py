@@ -48,7 +48,7 @@ class WhisperAlone:
         ]
 
     def _read(self, batch: list[_Window]) -> list[list[Word]]:
-        encoded = self.whisper.encode([span.at(frames) for span, _, frames in batch])
+        encoded = self.whisper.encode([sound.levelled(span, frames) for span, sound, frames in batch])
         readings = self.whisper.decode(encoded, self.language.code, 1)
         return [
             list(self._timed(encoded[row : row + 1], reading, *batch[row][1:]))

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
+from heapq import merge
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -62,13 +63,20 @@ def to_words(pieces: list[Piece], hearing: Hearing) -> list[Word]:
 
 
 def classed(pieces: list[Piece], hearing: Hearing, language: Language) -> list[Word]:
-    words = to_words(pieces, hearing)
+    # A sustained vowel is voice, but neither a filler nor speech that has gone untranscribed.
+    vowels, words, held = [], [], []
+    for piece, word in zip(pieces, to_words(pieces, hearing), strict=True):
+        if not piece.written and hearing.sustained[(piece.start + piece.end) // 2]:
+            vowels.append(word)
+        else:
+            words.append(word)
+            held.append(_held(piece, hearing.sound))
     # "Yes" to one question and "yes" to the next is no repetition, so each turn is classed alone.
     asked = [other.start for other in other_sounds(hearing.sound) if other.seconds >= BACKCHANNEL_SECONDS]
+    asked = sorted([*asked, *(question.start for question in hearing.sound.activity.questions)])
     cuts = [0, *np.searchsorted([word.start for word in words], asked), len(words)]
-    held = [_held(piece, hearing.sound) for piece in pieces]
     turns = [classify(words[start:end], held[start:end], language) for start, end in pairwise(cuts)]
-    return [word for turn in turns for word in turn]
+    return list(merge(chain(*turns), vowels, key=lambda word: word.start))
 
 
 def other_sounds(sound: Sound) -> list[Interval]:

@@ -10,7 +10,13 @@ from speechmarkers.annotate.sentences import mend_punctuation
 from speechmarkers.languages import Language
 from speechmarkers.records import Kind, Word
 
-_SHORTEST_FILLER, _SHORTEST_ALONE, _SHORTEST_JOINED, _LONGEST_FILLER = 0.12, 0.15, 0.25, 2.0
+# Lengths in seconds, chosen on the `tune` part of the real stuttering.
+_SHORTEST_FILLER, _LONGEST_WRITTEN = 0.08, 3.0
+"""For a filler that Whisper found."""
+_SHORTEST_ALONE, _SHORTEST_JOINED, _SHORTEST_VOWEL, _LONGEST_FILLER = 0.15, 0.25, 0.35, 2.0
+"""For a filler that only the sound shows."""
+_APART = 0.04
+_ECHO_REACH = 8
 _ONE_VOWEL = re.compile(r"(?=.*[aeiouymn]).{1,4}|")
 """What a CTC model makes of a held vowel: nothing, or a short word, often a real one."""
 
@@ -42,12 +48,16 @@ def _joined_fillers(words: list[Word]) -> list[Word]:
 
 
 def _echoes(words: list[Word], at: int) -> bool:
-    """A drawled "round" or "rou" beside a clean "round" is no filler, however like a held vowel it sounds."""
-    text, beside = words[at].text, [word for word in words[max(at - 1, 0) : at + 2] if word.written]
-    return any(
-        (len(text) > 2 and same([words[at]], [word])) or (len(text) > 1 and word.text.startswith(text))
-        for word in beside
-    )
+    """A drawled "round" or "rou" near a clean "round" is no filler, however like a held vowel it sounds."""
+    text = words[at].text
+    nearby = range(max(at - _ECHO_REACH, 0), min(at + _ECHO_REACH + 1, len(words)))
+    before = next((words[other] for other in reversed(nearby) if other < at and words[other].written), None)
+    after = next((words[other] for other in nearby if other > at and words[other].written), None)
+    for word in filter(None, (before, after)):
+        begins = len(text) > 1 and word.text.startswith(text)
+        if text == word.text or begins or (len(text) > 2 and same([words[at]], [word])):
+            return True
+    return False
 
 
 def _filler(words: list[Word], at: int, held: bool, language: Language) -> Word:
@@ -55,14 +65,19 @@ def _filler(words: list[Word], at: int, held: bool, language: Language) -> Word:
     if word.written:
         if not language.filler.fullmatch(word.text):
             return word
-        return replace(word, kind=Kind.FILLER if word.seconds >= _SHORTEST_FILLER else Kind.OTHER)
-    vowel = held and _ONE_VOWEL.fullmatch(word.text) and not _echoes(words, at)
-    # A short sound that touches a word is more likely a piece of it.
-    alone = at == 0 or word.start - words[at - 1].end > 0.04
-    shortest = _SHORTEST_ALONE if alone else _SHORTEST_JOINED
-    sounds_like = vowel or language.heard_filler.fullmatch(word.text)
-    found = sounds_like and shortest <= word.seconds <= _LONGEST_FILLER
-    return replace(word, kind=Kind.FILLER) if found else word
+        is_filler = _SHORTEST_FILLER <= word.seconds <= _LONGEST_WRITTEN
+        return replace(word, kind=Kind.FILLER if is_filler else Kind.OTHER)
+    # A sound that touches a word is more likely a piece of it, or a stutter on it.
+    apart_before = at == 0 or word.start - words[at - 1].end > _APART
+    apart_after = at == len(words) - 1 or words[at + 1].start - word.end > _APART
+    if language.heard_filler.fullmatch(word.text):
+        shortest = _SHORTEST_ALONE if apart_before else _SHORTEST_JOINED
+    elif held and apart_before and apart_after and _ONE_VOWEL.fullmatch(word.text):
+        shortest = _SHORTEST_VOWEL
+    else:
+        return word
+    is_filler = shortest <= word.seconds <= _LONGEST_FILLER and not _echoes(words, at)
+    return replace(word, kind=Kind.FILLER) if is_filler else word
 
 
 def _fragments(words: list[Word]) -> list[Word]:

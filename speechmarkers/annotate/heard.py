@@ -13,6 +13,8 @@ from speechmarkers.records import Emissions
 BLANK, DELIMITER = 0, 1
 _SPLIT_FRAMES = 30
 """Letters further apart than this are not one word, whether or not a delimiter stands between."""
+_MOST_LETTERS_IN_A_VOWEL = 0.02
+"""For each frame."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,15 @@ class Hearing:
     @cached_property
     def speech(self) -> np.ndarray:
         return (self.sound.vocal | bridge(self.cover(self.words), 15)) & ~self.sound.activity.other
+
+    @cached_property
+    def sustained(self) -> np.ndarray:
+        """Vowels held for seconds, as in a voice test. A monotonous voice is as steady, but has letters."""
+        found = self.sound.steady_voice.copy()
+        for start, end in runs(found):
+            letters = sum(len(word.text) for word in self.between(start, end))
+            found[start:end] = letters / (end - start) < _MOST_LETTERS_IN_A_VOWEL
+        return found
 
     def between(self, start: int, end: int) -> list[Heard]:
         return _between(self.words, start, end)

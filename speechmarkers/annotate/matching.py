@@ -17,7 +17,7 @@ _APART_FRAMES = 25
 _FRAMES_A_LETTER = 3.5
 """Nobody speaks faster than this for long."""
 _SPARE_LETTERS = 4
-_UNSAID = -8.0
+_UNSAID = -11.0
 """A mean log-probability of a word's letters at which the acoustic model rules it out."""
 
 
@@ -62,7 +62,9 @@ def match(passage: Passage, hearing: Hearing, language: Language) -> tuple[list[
         for piece, (frames, _) in zip(pieces, places, strict=True)
         for part in placed(piece, frames, hearing)
     ]
-    return _punctuated(timed, written), len(written) - sum(bool(piece.written) for piece in timed)
+    words = sum(not language.filler.fullmatch(text) for text in clean)
+    kept = sum(bool(piece.written) and not language.filler.fullmatch(piece.text) for piece in timed)
+    return _punctuated(timed, written), words - kept
 
 
 def after_silence(heard: list[Heard]) -> list[bool]:

@@ -24,10 +24,3 @@ def phrases(sound: Sound) -> list[tuple[int, int]]:
         elif end - start >= _SHORTEST:
             found.append((start, end))
     return found
-
-
-def variety(bands: np.ndarray) -> float:
-    """How much the spectrum's shape changes over a phrase's loud frames, in dB."""
-    smooth = uniform_filter1d(bands.astype(np.float32), 5, axis=0)
-    loud = smooth[smooth.max(axis=1) > smooth.max() - 20]
-    return float((loud - loud.mean(axis=1, keepdims=True)).std(axis=0).mean())

@@ -6,8 +6,7 @@ from rapidfuzz import fuzz
 from speechmarkers.annotate.floor import BACKCHANNEL_SECONDS, restrict
 from speechmarkers.annotate.frames import runs
 from speechmarkers.annotate.heard import Heard, Hearing, confidence
-from speechmarkers.annotate.phrases import variety
-from speechmarkers.annotate.sound import Sound, band_levels
+from speechmarkers.annotate.sound import Sound, band_levels, spectral_change
 from speechmarkers.dialogue import Floor
 from speechmarkers.languages import Language
 from speechmarkers.records import FRAME, FRAMES_PER_SECOND, Activity, Emissions, Interval
@@ -44,7 +43,7 @@ def questions_by_sound(start: float, samples: np.ndarray, spoken: np.ndarray) ->
         bands = band_levels(samples[first * FRAME : end * FRAME])
         level = bands.max(axis=1)
         audible = np.flatnonzero(level > level.max() - 30)
-        if audible[-1] - audible[0] >= _LEAST_FRAMES and variety(bands) >= _LEAST_VARIETY:
+        if audible[-1] - audible[0] >= _LEAST_FRAMES and spectral_change(bands) >= _LEAST_VARIETY:
             found.append(_interval(start, first, end))
     return found
 

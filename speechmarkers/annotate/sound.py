@@ -9,7 +9,8 @@ from scipy import fft
 from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 
 from speechmarkers.annotate.frames import bridge, runs, widen
-from speechmarkers.records import FRAME, RATE, Activity
+from speechmarkers.annotate.levelling import amplified, gains
+from speechmarkers.records import FRAME, RATE, Activity, Span
 
 BAND_EDGES_HZ = np.array([100, 250, 400, 560, 750, 1000, 1300, 1650, 2050, 2500, 3000, 3600, 5000, 7500])
 DIGITAL_SILENCE_DB = -110.0
@@ -21,6 +22,8 @@ LOUD_DB = 12.0
 DIP_DB = 16.0
 ECHO_DB, ECHO_FRAMES = 6.0, 19
 VOICED = 0.6
+STEADY_FRAMES, STEADY_DB = 250, 3.0
+"""In real speech, the spectrum of any voiced stretch this long varied by 4.6 dB or more."""
 
 
 def band_levels(samples: np.ndarray) -> np.ndarray:
@@ -41,6 +44,13 @@ def periodicity(samples: np.ndarray) -> np.ndarray:
     found, ideal = fft.irfft(power), fft.irfft(taper)
     lags = slice(RATE // 400 // step, RATE // 60 // step)
     return np.clip((found[:, lags] / (found[:, :1] + 1e-20) * (ideal[0] / ideal[lags])).max(axis=1), 0, 1)
+
+
+def spectral_change(bands: np.ndarray) -> float:
+    """How much the spectrum's shape changes over a phrase's loud frames, in dB."""
+    smooth = uniform_filter1d(bands.astype(np.float32), 5, axis=0)
+    loud = smooth[smooth.max(axis=1) > smooth.max() - 20]
+    return float((loud - loud.mean(axis=1, keepdims=True)).std(axis=0).mean())
 
 
 def _windows(samples: np.ndarray, size: int) -> np.ndarray:
@@ -146,8 +156,26 @@ class Sound:
         vowel = self.audible & self.voiced & self.loud
         for start, end in runs(bridge(self.audible, 5)):
             found[start:end] |= end - start <= 200 and vowel[start:end].sum() >= max(8, (end - start) / 4)
+        found |= self.steady_voice
         # Music and noise stir the detector now and then, but leave it in doubt.
         return found & widen(uniform_filter1d(self.voice, 15) > 0.85, 3000)
+
+    @cached_property
+    def steady_voice(self) -> np.ndarray:
+        """A voice that hardly changes for seconds. The detector hears only the start of it."""
+        found = np.zeros(len(self), bool)
+        for start, end in runs(bridge(self.voiced & self.loud & ~self.activity.other, 10)):
+            if end - start >= STEADY_FRAMES and self.voice[start:end].max() > 0.6:
+                found[start:end] = spectral_change(self.activity.bands[start:end]) < STEADY_DB
+        return found
+
+    @cached_property
+    def gain(self) -> np.ndarray:
+        return gains(self.level, self.voiced & (self.voice > 0.5))
+
+    def levelled(self, span: Span, frames: np.ndarray) -> np.ndarray:
+        """The samples of some frames as a recogniser should hear them, with quiet speech made louder."""
+        return amplified(span.at(frames), self.gain[frames])
 
     @cached_property
     def worth_hearing(self) -> np.ndarray:

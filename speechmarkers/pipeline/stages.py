@@ -126,7 +126,7 @@ VOICEPRINTS = Stage(
 )
 ACOUSTIC = Stage(
     "acoustic",
-    "1",
+    "2",
     (AUDIO, "activity"),
     Emissions,
     lambda context: Acoustic(context.models["acoustic"], context.hardware, context.config.spoken),
@@ -158,7 +158,7 @@ TYPED_TURNS = replace(
 )
 CLEAN = Stage(
     "clean",
-    "1",
+    "3",
     (AUDIO, "activity", "acoustic", FLOOR),
     list[Passage],
     lambda context: Clean(Whisper(context.models["clean"], context.hardware), context.config.spoken),
@@ -180,7 +180,7 @@ ALIGN = Stage(
 )
 WHISPER_ALONE = replace(
     CLEAN,
-    version="2 alone",
+    version="3 alone",
     inputs=(AUDIO, "activity"),
     output=Annotation,
     load=lambda context: WhisperAlone(
@@ -191,7 +191,7 @@ WHISPER_ALONE = replace(
 GREEDY = replace(
     ALIGN,
     name="greedy",
-    version="1",
+    version="2",
     inputs=("activity", "acoustic"),
     load=lambda _: spell,
     stands_for="align",
@@ -227,7 +227,7 @@ REWRITTEN = Stage(
 )
 CHECKED = replace(
     REWRITTEN,
-    version="1",
+    version="2",
     inputs=(AUDIO, "activity", "acoustic", "align", FLOOR),
     load=lambda context: Checker(
         _llm(context), Judge(context.models["clean"], context.hardware, context.config.spoken), context.config
