@@ -15,6 +15,8 @@ _ECHO_DB_PER_FRAME = 1.0
 """An echo that dies away in 0.6 s."""
 _FAINT_VOICE = 0.35
 _SHORTEST_FRAMES = 10
+_FADED = 10**-3.5
+"""Speech has ended when its power is down to this share of its peak."""
 
 
 def others_speak(span: Span, voices: np.ndarray, own: int) -> np.ndarray:
@@ -39,8 +41,12 @@ def others_speak(span: Span, voices: np.ndarray, own: int) -> np.ndarray:
     ahead = (lead >= margin) & (balanced[own] > rivals.max(axis=0))
     mine = (voices[own] > 0.5) & (ahead | both_talk)
     mine = bridge(_lasting(mine), 25)
+    loudest_rival = np.delete(power, own, axis=0).max(axis=0)
     for start, end in runs(bridge(behind, 60) & ~mine):
-        theirs[start:end] = behind[start:end].sum() >= _SHORTEST_FRAMES
+        if behind[start:end].sum() >= _SHORTEST_FRAMES:
+            # Smoothed levels outlast the sound, which would make every answer seem to come sooner.
+            heard = np.flatnonzero(loudest_rival[start:end] >= loudest_rival[start:end].max() * _FADED)
+            theirs[start : start + heard[-1] + 1] = True
     return theirs
 
 

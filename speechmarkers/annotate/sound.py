@@ -156,9 +156,8 @@ class Sound:
         vowel = self.audible & self.voiced & self.loud
         for start, end in runs(bridge(self.audible, 5)):
             found[start:end] |= end - start <= 200 and vowel[start:end].sum() >= max(8, (end - start) / 4)
-        found |= self.steady_voice
         # Music and noise stir the detector now and then, but leave it in doubt.
-        return found & widen(uniform_filter1d(self.voice, 15) > 0.85, 3000)
+        return (found & widen(uniform_filter1d(self.voice, 15) > 0.85, 3000)) | self.steady_voice
 
     @cached_property
     def steady_voice(self) -> np.ndarray:
