@@ -1,14 +1,22 @@
 """Who may read the files that we create."""
 
+import base64
+import io
 import os
+import re
 import stat
 import sys
 
+import av
+import numpy as np
 import pytest
 
 import speechmarkers
+from benchmarks import signals
 from speechmarkers import storage
+from speechmarkers.records import RATE
 from tests.builders import chat
+from tests.report_runs import SPOKEN, html_of, spoken_run, text_of, typical, words_of, write_sound
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs POSIX modes")
 
@@ -49,3 +57,44 @@ def test_a_file_keeps_its_mode_when_it_is_rewritten(tmp_path, mode):
     file.chmod(mode)
     storage.write(str(file), "new")
     assert (file.read_text(), stat.S_IMODE(file.stat().st_mode)) == ("new", mode)
+
+
+def sound_in(page):
+    copy = base64.b64decode(re.search(r'data:audio/webm;base64,([^"]*)', page)[1])
+    with av.open(io.BytesIO(copy)) as container:
+        frames = list(container.decode(audio=0))
+    return np.hstack([frame.to_ndarray()[0] for frame in frames]), frames[0].sample_rate
+
+
+def heard_in(page):
+    """For each of SPOKEN, whether it can be heard in the page's copy of the sound."""
+    samples, rate = sound_in(page)
+    return [
+        np.abs(samples[round(start * rate) : round(end * rate)]).max() > 0.01 for *_, start, end, _ in SPOKEN
+    ]
+
+
+def test_an_embedded_copy_has_only_the_participants_speech_unless_asked(tmp_path):
+    write_sound(tmp_path / "sound.wav")
+    own = words_of("p000a", SPOKEN[5:])
+    run = spoken_run(tmp_path / "run", typical(duration=6.0, voice="2"), words=own)
+    speechmarkers.report(run, embed_audio=True)
+    assert heard_in(html_of(run, "p000a")) == [False] * 5 + [True] * 3
+    assert "Only this speaker's words can be heard" in text_of(run, "p000a")
+    speechmarkers.report(run, embed_others=True)
+    assert heard_in(html_of(run, "p000a")) == [True] * 8
+
+
+def test_later_calls_keep_the_embedded_sound_of_the_participants_channel(tmp_path, stand_ins):
+    time = np.arange(6 * RATE) / RATE
+    tones = np.array([0.2 * np.sin(2 * np.pi * pitch * time) for pitch in (400, 1500)])
+    signals.write(tmp_path / "a.wav", tones)
+    run = speechmarkers.analyze(
+        tmp_path / "a.wav", tmp_path / "run", config=stand_ins, channel=2, progress=False
+    ).path
+    speechmarkers.report(run, embed_audio=True)
+    (tmp_path / "labels.csv").write_text("id,group\na,Broca\n")
+    speechmarkers.rescore(run, labels=tmp_path / "labels.csv", progress=False)
+    samples, rate = sound_in(html_of(run, "a"))
+    spectrum = np.abs(np.fft.rfft(samples[: 4 * rate]))
+    assert spectrum[4 * 1500] > 30 * spectrum[4 * 400]

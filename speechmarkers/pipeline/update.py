@@ -26,6 +26,8 @@ from speechmarkers.pipeline.stages import Context
 
 _WAVE = 5000
 """Recordings that are in hand at once, which bounds the driver's memory."""
+_NAMED_CHANGES = 3
+"""More stages or scores than this, as after an upgrade, are counted and not named."""
 
 
 @dataclass
@@ -137,12 +139,12 @@ def _what_changed(index: Index, context: Context) -> str:
         if name != "models" and index.settings.get(name, settings[name]) != settings[name]
     ]
     names += [f"the {job} model" for job, model in context.models.items() if index.models.get(job) != model]
-    for kind in index.versions:
-        names += [
-            f"the {kind[:-1]} {name}"
-            for name, version in now[kind].items()
-            if index.versions[kind].get(name) != version
-        ]
+    for kind, earlier in index.versions.items():
+        changed = [name for name, version in now[kind].items() if earlier.get(name) != version]
+        if len(changed) > _NAMED_CHANGES:
+            names.append(f"{len(changed)} {kind}")
+        else:
+            names += [f"the {kind[:-1]} {name}" for name in changed]
     return f"{', '.join(names)} changed" if names else ""
 
 
