@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from stat import S_ISREG
 from typing import IO, Any, NamedTuple, TypeVar
 
 from speechmarkers import privacy
@@ -245,10 +246,16 @@ def subfolders(folder: str) -> set[str]:
 def stat(location: str) -> Stat | None:
     """Of one file, by one request. None if it is not a file."""
     if not on_s3(location):
-        if not Path(location).is_file():
+        try:
+            # A large run asks this of every file, and pathlib takes several times as long.
+            state = os.stat(location)  # noqa: PTH116
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                return None
+            raise
+        except ValueError:
             return None
-        state = Path(location).stat()
-        return Stat(state.st_size, state.st_mtime_ns)
+        return Stat(state.st_size, state.st_mtime_ns) if S_ISREG(state.st_mode) else None
     try:
         found = _ask(location, lambda s3: s3.info(location))
     except FileNotFoundError:

@@ -77,6 +77,7 @@ class _Finder:
         """Each with the folder from which its id is counted."""
         self.skipped: dict[str, str] = {}
         self.media: set[str] = set()
+        self.searched: set[str] = set()
         self.workbooks: list[str] = []
 
     def add(self, location: str) -> None:
@@ -93,12 +94,18 @@ class _Finder:
         for recording in recordings:
             if is_chat(recording.path):
                 recording = replace(recording, path="", turns=recording.path, paired=True)
-                self.media.update(filter(is_media, self.files.beside(recording.file)))
+                self._find_media_beside(recording.file)
             key = (recording.id, recording.file, recording.channel or self.call.channel)
             if key not in self.found or replace(recording, turns=None, paired=False) != Recording(
                 "", recording.path
             ):
                 self.found[key] = (replace(recording, channel=key[2]), base)
+
+    def _find_media_beside(self, transcript: str) -> None:
+        """Once for each folder, which may hold thousands of transcripts."""
+        if (folder := posixpath.dirname(transcript)) not in self.searched:
+            self.searched.add(folder)
+            self.media.update(filter(is_media, self.files.beside(transcript)))
 
     def _folder(self, folder: str) -> list[Recording]:
         inside = self.files.under(folder)
