@@ -40,7 +40,7 @@ _CLEARLY_BETTER = 0.15
 # These two were chosen on the real-speech benchmark's `tune` part.
 _ACOUSTIC_WEIGHT = 0.07
 """The weight of the CTC model's log-probability beside Whisper's, in choosing among a beam's readings."""
-_FILLER_PROBABILITY = 0.01
+_FILLER_PROBABILITY = 0.015
 """Whisper learnt from texts without fillers, so a small probability already means that one was said."""
 
 
