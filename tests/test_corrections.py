@@ -121,6 +121,13 @@ def test_the_user_settles_a_conflict_and_both_sides_are_kept(corrected, winner, 
     assert (said(), len(versions())) == (word, 2)
 
 
+def test_a_later_copy_that_holds_every_edit_is_no_conflict(corrected):
+    shutil.copy(ANN, "mailed.cha")
+    edit("mailed.cha", "went home", "ran home")
+    succeeds("rescore run --corrections mailed.cha")
+    assert rows().clean_text["visit-ann"].lower() == "the seal fell. we ran home."
+
+
 def test_saving_an_older_file_again_changes_nothing(corrected):
     succeeds("export run --out new")
     edit("new/visit-ann.cha", "seal", "otter")

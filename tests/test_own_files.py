@@ -34,8 +34,9 @@ def test_a_folder_with_the_users_files_in_our_places_is_refused_untouched(clinic
     for file in files:
         put(f"mine/{file}")
     before = contents("mine")
-    status, printed = command(f"analyze in --out mine --config {stand_ins}")
-    assert (status, contents("mine")) == (2, before) and "choose another folder" in printed
+    for option in ("--dry-run", ""):
+        status, printed = command(f"analyze in --out mine --config {stand_ins} {option}")
+        assert (status, contents("mine")) == (2, before) and "choose another folder" in printed
 
 
 def test_an_empty_store_folder_does_not_make_a_run(clinic, stand_ins):

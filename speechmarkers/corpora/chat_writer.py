@@ -55,10 +55,13 @@ def with_origin(text: str, origin: Origin) -> str:
     return text[:at] + comment + text[at:]
 
 
+def written_words(text: str) -> list[str]:
+    """All that a person can write there, but not line endings, wrapping or an editor's own headers."""
+    return _EDITORS_HEADER.sub("", _OUR_COMMENT.sub("", text)).split()
+
+
 def checksum(text: str) -> str:
-    """Of all that a person can write there, but not line endings, wrapping or an editor's own headers."""
-    written = _EDITORS_HEADER.sub("", _OUR_COMMENT.sub("", text))
-    return hashlib.sha256(" ".join(written.split()).encode()).hexdigest()[:16]
+    return hashlib.sha256(" ".join(written_words(text)).encode()).hexdigest()[:16]
 
 
 def is_unedited(text: str, language: Language) -> bool:

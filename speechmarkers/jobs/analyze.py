@@ -10,7 +10,7 @@ from speechmarkers.errors import UsageError
 from speechmarkers.jobs.follow_up import Wanted
 from speechmarkers.jobs.preview import preview
 from speechmarkers.jobs.recognition import for_scores, settings_for
-from speechmarkers.jobs.session import check_inputs, into_run, pick_runner
+from speechmarkers.jobs.session import check_folder, check_inputs, into_run, pick_runner
 from speechmarkers.pipeline.result import Run
 from speechmarkers.pipeline.roster import request_for
 from speechmarkers.pipeline.run_folder import RunFolder, read_run
@@ -66,6 +66,8 @@ def analyze(
     )
     request = request_for(call, folder, settings.language, prune, names_transcript=transcript is not None)
     if dry_run:
+        if out is not None:
+            check_folder(folder, Wanted(report))
         return preview(request, folder, settings)
     if out is None:
         raise UsageError("name the run's folder with --out")

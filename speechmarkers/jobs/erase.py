@@ -1,6 +1,6 @@
 """Takes one participant out of a run, for good.
 
-It loads no model, reads no input and redoes no work, so nothing that is amiss elsewhere can stop it. Their
+It loads no model, lists no input and redoes no work, so nothing that is amiss elsewhere can stop it. Their
 name leaves the index last, so that a call which is cut short can be made again.
 """
 
@@ -22,10 +22,12 @@ from speechmarkers.people import person_key
 from speechmarkers.pipeline.corrections import corrections_register
 from speechmarkers.pipeline.execute import start_runner
 from speechmarkers.pipeline.leftovers import find_leftovers, remember_leftover
+from speechmarkers.pipeline.local_runner import LocalRunner
 from speechmarkers.pipeline.person import Person
-from speechmarkers.pipeline.publish import Mapper, withdraw
+from speechmarkers.pipeline.publish import withdraw
+from speechmarkers.pipeline.ray_runner import RayRunner
 from speechmarkers.pipeline.result import Run
-from speechmarkers.pipeline.run_folder import RunFolder, open_run, read_run
+from speechmarkers.pipeline.run_folder import INDEX, RunFolder, open_run, read_run
 from speechmarkers.pipeline.traces import Traces, edited_tables, find_traces, keep_out, retire, strike_out
 from speechmarkers.pipeline.update import describe, republish
 
@@ -135,17 +137,19 @@ def _name_recogniser(result: Erasure, model: str, first_time: bool) -> None:
         )
 
 
-def _forget_fitted(result: Erasure, person: Person, folder: RunFolder) -> None:
+def _forget_fitted(result: Erasure, person: Person, folder: RunFolder) -> bool:
+    """False if a file that holds them could not be changed."""
     # learn/ imports pandas, which a run with neither predictions nor anything fitted does without.
     there = {one.rpartition("/")[2] for one in storage.subfolders(folder.path)}
     if there.isdisjoint(["fitted", "predictions", "predictions.parquet", "predictions.csv"]):
-        return
+        return True
     from speechmarkers.jobs.fitted import forget
 
     ids = [id for id in person.ids if person.owns_row(id, None)]
     forgotten = forget(folder.path, person.name, ids, person.owns_row, result.dry_run)
     result.stale, result.left = forgotten.stale, result.left | forgotten.left
     result.notes += forgotten.notes
+    return not forgotten.failed
 
 
 @dataclass
@@ -154,10 +158,10 @@ class _Eraser:
     folder: RunFolder
     result: Erasure
     failed: bool = False
+    has_tables: bool = False
 
     def erase(self, traces: Traces, report: Folder, runner: Runner, progress: bool) -> None:
-        person, folder, started = self.person, self.folder, time.perf_counter()
-        had_report = report.exists
+        person, folder, had_report = self.person, self.folder, report.exists
         keep_out(person, folder, traces)
         for file in [*traces.outside, *traces.kept_by_user]:
             remember_leftover(folder.index, person.tag, file)
@@ -168,26 +172,20 @@ class _Eraser:
             folder.save()
         self._delete(traces, report)
         with self._step(f"{folder.path}/fitted"):
-            _forget_fitted(self.result, person, folder)
+            self.failed |= not _forget_fitted(self.result, person, folder)
         with closing(start_runner(runner, progress)) as machines:
-            with self._step(f"{folder.path}: its tables"):
-                try:
-                    republish(folder, self.result, machines.map)
-                    describe(self.result, folder, machines, started)
-                except BaseException:
-                    withdraw(folder)
-                    self.result.notes.append("The tables were deleted; `rescore` writes them again.")
-                    raise
-            with self._step(f"{folder.store}/index.json"):
-                if not self.failed:
-                    strike_out(person, folder)
-                folder.save()
-            if had_report and not self.failed:
-                self._write_report(machines.map)
+            with self._step(f"{folder.path}/*.parquet, *.csv"):
+                self._write_tables(machines)
+            if had_report:
+                with self._step(report.path):
+                    self._write_report(machines)
+        with self._step(f"{folder.store}/{INDEX}"):
+            if not self.failed:
+                strike_out(person, folder)
+            folder.save()
         if self.failed:
-            self.result.left.setdefault(
-                f"{folder.store}/index.json", "it names them until all the rest is gone"
-            )
+            self.result.left.setdefault(f"{folder.store}/{INDEX}", "it names them until all the rest is gone")
+        self.result.deleted = [file for file in self.result.deleted if file not in self.result.left]
 
     def _delete(self, traces: Traces, report: Folder) -> None:
         folder = self.folder
@@ -198,23 +196,40 @@ class _Eraser:
             with self._step(file):
                 storage.remove([file])
         with self._step(report.path):
-            report.remove_pages()
+            report.remove_pages(self.person.is_in_name)
         with self._step(folder.path):
             corrections_register(folder).remove(map(folder.inside, traces.files))
             storage.remove_empty_folders(folder.path, traces.files)
+        # Listing unfinished uploads takes a right that nothing else needs.
+        with suppress(PermissionError):
             storage.abort_uploads(folder.path, lambda file: bool(_OUR_UPLOAD.fullmatch(folder.inside(file))))
         for place in {file.rpartition("/")[0] for file in traces.outside}:
             with self._step(place):
                 storage.remove_unfinished(place)
 
-    def _write_report(self, mapper: Mapper) -> None:
-        """The erasure doesn't depend on it, since the old pages are gone."""
-        self.folder.index.reported, notes = "", list(self.result.notes)
+    def _write_tables(self, machines: LocalRunner | RayRunner) -> None:
+        """Tables that can't be written anew are deleted, since they hold the person."""
+        started = time.perf_counter()
         try:
-            follow_up(self.folder, mapper, self.result, Wanted(predictions=False))
+            republish(self.folder, self.result, machines.map)
+            describe(self.result, self.folder, machines, started)
+        except BaseException:
+            withdraw(self.folder)
+            self.result.notes.append("The tables were deleted; `rescore` writes them again.")
+            raise
+        self.has_tables = True
+
+    def _write_report(self, machines: LocalRunner | RayRunner) -> None:
+        """Any page may show the person, so a report that can't be written anew is deleted."""
+        self.folder.index.reported, written = "", Run(self.result.path)
+        try:
+            if not self.has_tables:
+                raise UsageError("the tables are missing")
+            follow_up(self.folder, machines.map, written, Wanted(predictions=False))
         except (UsageError, OSError) as error:
-            notes.append(f"The report was deleted, and could not be written again: {error}")
-        self.result.notes = notes
+            Folder(self.folder.path).remove_pages(lambda _: True)
+            self.result.notes.append(f"The report was deleted, since it could not be written again: {error}")
+        self.result.report = written.report
 
     @contextmanager
     def _step(self, place: str) -> Iterator[None]:

@@ -66,6 +66,8 @@ class Forgotten:
     left: dict[str, str] = field(default_factory=dict)
     """By location, why it may still hold them."""
     notes: list[str] = field(default_factory=list)
+    failed: bool = False
+    """A file was found, and could not be changed."""
 
 
 def forget(
@@ -84,6 +86,7 @@ def forget(
             if places and not dry_run:
                 _clear(places[0], note, is_theirs, fitted_on_them)
         except (OSError, UsageError) as error:
+            result.failed = True
             result.left[places[0]] = f"it could not be changed: {getattr(error, 'strerror', None) or error}"
         if fitted_on_them:
             _tell(notes, note, places, result)
@@ -117,8 +120,8 @@ def _tell(notes: Notes, note: Note, places: list[str], result: Forgotten) -> Non
         result.notes.append(f"Still not found: {location}: {lost}.")
     elif not places:
         result.left[location] = lost
-    if not note.newer:
-        result.stale += places[:1]
+    if places and not note.newer and places[0] not in result.left:
+        result.stale.append(places[0])
     for copy in places[1:]:
         if (fitted := _at(copy, note)) and not fitted.stale:
             result.left[copy] = f"a copy of {places[0]}, which was fitted on them"

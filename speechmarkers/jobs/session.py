@@ -70,7 +70,7 @@ def into_run(
 ) -> Run:
     """`found` is the folder `out` as `read_run` gave it."""
     run = result_for(out)
-    _check_room(found, wanted)
+    check_folder(found, wanted)
     with open_run(found, create=True) as folder:
         if settings.transcriber and folder.index.settings and not folder.index.settings.get("transcriber"):
             raise UsageError(
@@ -88,7 +88,7 @@ def into_run(
         return bring_up_to_date(folder, settings, edits, run, runner, progress, wanted, named)
 
 
-def _check_room(folder: RunFolder, wanted: Wanted) -> None:
+def check_folder(folder: RunFolder, wanted: Wanted) -> None:
     """Refuses the folder before anything is created in it."""
     check_room(folder)
     if wanted.report and not storage.stat(f"{folder.store}/written-report.json"):

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from speechmarkers import storage
 from speechmarkers.register import Register
@@ -40,11 +40,12 @@ class Folder:
     def check_room(self) -> None:
         self._register.check(_in_run([INDEX, _MANIFEST]), _in_run(self._there))
 
-    def remove_pages(self) -> None:
-        """All of them, since any page may show a person who is being erased."""
-        self._register.remove(name for name in self._register.names if name != f"report/{INDEX}")
-        # The study's page goes last, and stays recorded, as the sign that a report is wanted here.
-        storage.remove(f"{self._register.run}/{name}" for name in self._register.names)
+    def remove_pages(self, wanted: Callable[[str], bool]) -> None:
+        """And the study's page, which stays recorded as the sign that the run has a report."""
+        others = self._register.names - _in_run([INDEX])
+        if others != self._register.names:
+            storage.remove([f"{self.path}/{INDEX}"])
+        self._register.remove(filter(wanted, others))
 
     def other_files(self) -> list[str]:
         """The user's own."""

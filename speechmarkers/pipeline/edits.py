@@ -17,9 +17,9 @@ from speechmarkers.corpora.ids import file_names
 from speechmarkers.corpora.listing import mark_as_ours
 from speechmarkers.errors import UsageError
 from speechmarkers.languages import Language
+from speechmarkers.pipeline.ancestry import adopt_old_correction, has_every_edit
 from speechmarkers.pipeline.corrections import corrections_register, fits
-from speechmarkers.pipeline.index import Correction, Member, Tracked
-from speechmarkers.pipeline.old_corrections import adopt_old_correction
+from speechmarkers.pipeline.index import Correction, Member, Tracked, tag
 from speechmarkers.pipeline.run_folder import CORRECTIONS, EXPORT, RunFolder
 from speechmarkers.pipeline.transcripts import (
     ChatFile,
@@ -147,7 +147,7 @@ class Edits:
             cause = (
                 f"it corrects {origin.row}, which is not" if origin else "its name is that of no recording"
             )
-            if named:
+            if named and not (origin and tag("file", origin.content) in index.erased):
                 raise UsageError(f"{path}: {cause} in this run")
             self.notes.append(f"Not taken up: {path}: {cause} in this run.")
             return
@@ -197,6 +197,8 @@ class Edits:
                     "`rescore --use-correction` goes back to it."
                 )
             return
+        elif has_every_edit(file, correction, member, self.folder, self.language):
+            self._hold(name, file)
         else:
             raise UsageError(self._conflict(name, file, origin))
         if not holding:
@@ -262,6 +264,9 @@ class Edits:
         corrections[name] = Correction(
             member.recording.id, origin.voice or None, chosen, origin.content, channel
         )
+        done = self.folder.index.done.get(member.recording.id)
+        rows = (one for one in done.speakers if (one.voice or "") == origin.voice) if done else ()
+        corrections[name].uncorrected = next(iter(rows), None)
         return name
 
     def _settle(self, name: str, file: ChatFile) -> None:

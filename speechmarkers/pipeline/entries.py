@@ -59,13 +59,15 @@ def _entries_of(member: Member, index: Index) -> list[Entry]:
     recording = as_amended(member, index)
     if done := index.done.get(recording.id):
         outdated = bool(index.recipe) and done.facets[-1] != index.recipe
-        return [_entry(recording, speaker, None, outdated) for speaker in done.speakers]
+        return [entry_of(recording, speaker, outdated=outdated) for speaker in done.speakers]
     if member.failed_rows:
-        return [_entry(recording, speaker, error, False) for speaker, error in member.failed_rows]
+        return [entry_of(recording, speaker, error) for speaker, error in member.failed_rows]
     return [Entry(recording.id, recording, None, member.error or _UNFINISHED)]
 
 
-def _entry(recording: Recording, speaker: Speaker, error: str | None, outdated: bool) -> Entry:
+def entry_of(
+    recording: Recording, speaker: Speaker, error: str | None = None, outdated: bool = False
+) -> Entry:
     id = recording.id
     if not speaker.chosen:
         # The sheet describes the participant, and an unchosen voice may be the clinician's.

@@ -97,6 +97,8 @@ class Correction:
     versions: dict[str, str] = field(default_factory=dict)
     """By checksum, the file that keeps each version."""
     taken_from: str = ""
+    uncorrected: Speaker | None = None
+    """The row as it was when the first version was taken up."""
     script: str = ""
     """The name of its stored script."""
     acoustic: str = ""

@@ -112,7 +112,7 @@ class Person:
         return found
 
     def _had_id(self, id: str) -> bool:
-        return id in self.ids or tag("id", id) in self._old_tags
+        return id in self.ids or id == self.name or tag("id", id) in self._old_tags
 
     @cached_property
     def _old_tags(self) -> set[str]:

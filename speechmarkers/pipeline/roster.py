@@ -8,6 +8,7 @@ from speechmarkers.corpora.grid import SHEET_SUFFIXES
 from speechmarkers.corpora.listing import Call, Listing, find_recordings
 from speechmarkers.errors import UsageError
 from speechmarkers.pipeline.descriptions import Statement, as_amended, described, overrule_labels, wanted_id
+from speechmarkers.pipeline.exclusion import forget_inputs, stays_out
 from speechmarkers.pipeline.identity import Listed, content_of, identify, longer_ids, named_after_its_file
 from speechmarkers.pipeline.index import Index, Intake, Member, is_erased, tag
 from speechmarkers.pipeline.run_folder import RunFolder
@@ -103,33 +104,6 @@ def leave_out_erased(folder: RunFolder) -> list[str]:
     return roster.notes
 
 
-def forget_inputs(intake: Intake, erased: list[Recording]) -> list[str]:
-    """Drops the inputs that lead only to erased recordings, since a path may name a person. Returns them."""
-    if not (intake.call and erased):
-        return []
-    only_theirs = _places(erased) - _places(list(intake.said.values()))
-    dropped = [one for one in intake.call.inputs if one in only_theirs or not intake.said]
-    inputs = tuple(one for one in intake.call.inputs if one not in dropped)
-    turns = None if intake.call.turns in only_theirs else intake.call.turns
-    intake.call = replace(intake.call, inputs=inputs, turns=turns) if inputs else None
-    return dropped
-
-
-def row_tag(recording: Recording) -> str:
-    """Keeps an erased row out where its file stays in the run for someone else."""
-    return tag("row", f"{recording.file} {recording.id}")
-
-
-def _places(recordings: list[Recording]) -> set[str]:
-    """Their files, and every folder above those."""
-    places = set()
-    for place in (file for one in recordings for file in (one.path, one.turns)):
-        while place and place not in places:
-            places.add(place)
-            place = place.rpartition("/")[0]
-    return places
-
-
 def _serials(listed: list[Listed]) -> set[str]:
     return {serial for one in listed for serial in one.serials}
 
@@ -169,7 +143,9 @@ class _Roster:
     def identified(self, listing: Listing, intake: Intake) -> list[Listed]:
         admitted: list[Recording] = []
         for recording in listing.recordings:
-            (self.left_out if self._is_erased(recording) else admitted).append(recording)
+            (
+                self.left_out if stays_out(recording, self.by_file[recording.file], self.folder) else admitted
+            ).append(recording)
         listed = [Listed(one, content_of(one.file, self.folder)) for one in admitted]
         identify(listed, intake, self.folder)
         return listed
@@ -228,25 +204,6 @@ class _Roster:
             speaker = as_amended(member, self.index).speaker
             if speaker and speaker not in member.speakers:
                 member.speakers.append(speaker)
-
-    def _is_erased(self, recording: Recording) -> bool:
-        """The erased are known by their name, by their file's content, or with no name by its path."""
-        erased = self.index.erased
-        if not erased:
-            return False
-        by_name, holders = is_erased(recording.speaker, self.index), self.by_file[recording.file]
-        if (by_name or not recording.speaker) and row_tag(recording) in erased:
-            return True
-        if holders:
-            # A row that the run holds is let through to learn whose it is, and is pruned afterwards.
-            held = (as_amended(member, self.index) for member in holders)
-            return by_name and not any(one.id == recording.id or not one.speaker for one in held)
-        if by_name:
-            erased.add(tag("path", recording.file))
-            return True
-        if not recording.speaker and tag("path", recording.file) in erased:
-            return True
-        return tag("file", content_of(recording.file, self.folder) or "") in erased
 
     def _restate(self, member: Member, listed: Listed, statement: Statement, anew: bool) -> str:
         """Returns the id that the member should have."""

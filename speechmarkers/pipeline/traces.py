@@ -7,10 +7,10 @@ from speechmarkers import storage
 from speechmarkers.corpora.chat import is_chat
 from speechmarkers.corpora.chat_writer import Origin
 from speechmarkers.pipeline.corrections import corrections_register
+from speechmarkers.pipeline.exclusion import forget_inputs, row_tag
 from speechmarkers.pipeline.index import Correction, Tracked, tag
 from speechmarkers.pipeline.person import Person
 from speechmarkers.pipeline.publish import EDITED, tables_register
-from speechmarkers.pipeline.roster import forget_inputs, row_tag
 from speechmarkers.pipeline.run_folder import CORRECTIONS, EXPORT, RunFolder
 from speechmarkers.pipeline.store import SHELF_NAME, Shelf
 from speechmarkers.pipeline.transcripts import is_as_tracked, origin_in
@@ -142,8 +142,11 @@ def _add_tracked(traces: Traces, person: Person, folder: RunFolder) -> None:
         ):
             traces.left[path] = "it holds everyone, and has been changed; take their rows out, or delete it"
             traces.kept_by_user.append(path)
-        elif name != path:
+        elif name != path and (tracked.ours or name.startswith((f"{EXPORT}/", f"{CORRECTIONS}/"))):
             traces.files.append(path)
+        elif name != path and folder.files.stat(path):
+            traces.left[path] = _NOT_OURS
+            traces.kept_by_user.append(path)
 
 
 def _add_unrecorded(traces: Traces, person: Person, folder: RunFolder, report_files: list[str]) -> None:

@@ -1,21 +1,60 @@
-"""Gives a correction from a run of format 2, which kept no versions, its place among the exported files."""
+"""Which version of a correction a file was made from, where its own comment doesn't settle that."""
 
 from contextlib import suppress
 from dataclasses import replace
 
+from rapidfuzz.distance import Indel
+
 from speechmarkers.corpora.chat import read_chat
-from speechmarkers.corpora.chat_writer import format_2_checksum, write_chat
+from speechmarkers.corpora.chat_writer import checksum, format_2_checksum, write_chat, written_words
 from speechmarkers.errors import UsageError
 from speechmarkers.languages import Language
-from speechmarkers.pipeline.entries import Entry
+from speechmarkers.pipeline.descriptions import as_amended
+from speechmarkers.pipeline.entries import Entry, entry_of
+from speechmarkers.pipeline.index import Correction, Member
 from speechmarkers.pipeline.run_folder import RunFolder
 from speechmarkers.pipeline.store import corrections_facet
 from speechmarkers.pipeline.transcripts import ChatFile, read_chat_file
 from speechmarkers.records import Recording
 
 
+def has_every_edit(
+    file: ChatFile, correction: Correction, member: Member, folder: RunFolder, language: Language
+) -> bool:
+    """Whether a file holds all that the correction changed since the file's export, as a later copy does."""
+    with suppress(UsageError, OSError, KeyError):
+        holding = read_chat_file(folder.full(correction.versions[correction.digest]), folder)
+        if file.origin and (
+            exported := _as_exported(file.origin.checksum, correction, member, folder, language)
+        ):
+            return _edits(exported, holding.text) <= _edits(exported, file.text)
+    return False
+
+
+def _as_exported(
+    wanted: str, correction: Correction, member: Member, folder: RunFolder, language: Language
+) -> str | None:
+    """The text with that checksum: an earlier version, or the transcript from before the first."""
+    if wanted in correction.versions:
+        return read_chat_file(folder.full(correction.versions[wanted]), folder).text
+    if not correction.uncorrected:
+        return None
+    entry = entry_of(as_amended(member, folder.index), correction.uncorrected)
+    text = write_chat(entry.recording, entry.origin, entry.analysis(folder.store), language)
+    return text if checksum(text) == wanted else None
+
+
+def _edits(before: str, after: str) -> set[tuple[int, str]]:
+    """The place of each deleted word with an empty string, and of each inserted word with that word."""
+    words = written_words(after)
+    return {
+        (edit.src_pos, words[edit.dest_pos] if edit.tag == "insert" else "")
+        for edit in Indel.editops(written_words(before), words)
+    }
+
+
 def adopt_old_correction(name: str, file: ChatFile, folder: RunFolder, language: Language) -> None:
-    """If the file is as it was scored, it becomes the version that holds, and nothing needs redoing."""
+    """Format 2 kept no versions. A file that is as it was scored becomes the first, and is not redone."""
     index, correction = folder.index, folder.index.corrections[name]
     if folder.digest(file.path, remember=False) != correction.digest:
         return

@@ -1,0 +1,60 @@
+"""Keeps erased people out of a run, and their names out of its list of inputs."""
+
+from dataclasses import replace
+
+from speechmarkers.pipeline.descriptions import as_amended
+from speechmarkers.pipeline.identity import content_of
+from speechmarkers.pipeline.index import Intake, Member, is_erased, tag
+from speechmarkers.pipeline.run_folder import RunFolder
+from speechmarkers.records import Recording
+
+
+def stays_out(recording: Recording, holders: list[Member], folder: RunFolder) -> bool:
+    """The erased are known by their name, by their file's content, or with no name by its path.
+
+    `holders` are the members that have the same file.
+    """
+    index, erased = folder.index, folder.index.erased
+    if not erased:
+        return False
+    by_name = is_erased(recording.speaker, index)
+    if (by_name or not recording.speaker) and row_tag(recording) in erased:
+        return True
+    if holders:
+        # A row that the run holds is let through to learn whose it is, and is pruned afterwards.
+        held = (as_amended(member, index) for member in holders)
+        return by_name and not any(one.id == recording.id or not one.speaker for one in held)
+    if by_name:
+        # A folder that holds the same file names no speaker.
+        erased.add(tag("path", recording.file))
+        return True
+    if not recording.speaker and tag("path", recording.file) in erased:
+        return True
+    return tag("file", content_of(recording.file, folder) or "") in erased
+
+
+def forget_inputs(intake: Intake, erased: list[Recording]) -> list[str]:
+    """Drops the inputs that lead only to erased recordings, since a path may name a person. Returns them."""
+    if not (intake.call and erased):
+        return []
+    only_theirs = _places(erased) - _places(list(intake.said.values()))
+    dropped = [one for one in intake.call.inputs if one in only_theirs or not intake.said]
+    inputs = tuple(one for one in intake.call.inputs if one not in dropped)
+    turns = None if intake.call.turns in only_theirs else intake.call.turns
+    intake.call = replace(intake.call, inputs=inputs, turns=turns) if inputs else None
+    return dropped
+
+
+def row_tag(recording: Recording) -> str:
+    """Keeps an erased row out where its file stays in the run for someone else."""
+    return tag("row", f"{recording.file} {recording.id}")
+
+
+def _places(recordings: list[Recording]) -> set[str]:
+    """Their files, and every folder above those."""
+    places = set()
+    for place in (file for one in recordings for file in (one.path, one.turns)):
+        while place and place not in places:
+            places.add(place)
+            place = place.rpartition("/")[0]
+    return places
