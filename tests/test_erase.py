@@ -48,6 +48,20 @@ def test_they_stay_out_however_their_files_are_named_again(clinic):
     assert "Erased 0 recordings" in succeeds(ERASE)
 
 
+def test_their_exports_and_later_files_stay_out_of_a_renamed_project(clinic, monkeypatch):
+    succeeds("export run --out in")
+    assert command(ERASE)[0] == 1
+    edit("in/visit-ann.cha", "walrus", "seal")
+    interview("in/third.cha", "okapi")
+    with Path("in/sheet.csv").open("a") as sheet:
+        sheet.write("later,third.cha,annika-1,Broca\n")
+    succeeds("rescore run")
+    monkeypatch.chdir(clinic.rename(clinic.with_name("renamed")))
+    succeeds("analyze in --out run")
+    assert_gone("okapi", "seal")
+    assert "renamed/in/visit-ann.cha" in command(ERASE)[1]
+
+
 def test_a_recording_that_turns_out_to_be_theirs_leaves_the_tables(clinic):
     succeeds(ERASE)
     succeeds(f"analyze {interview('third.cha', 'okapi')} --out run")

@@ -70,6 +70,14 @@ def test_the_newer_of_a_sheet_and_labels_wins(clinic, labels, line):
     assert rows().group["visit-ann"] == "Anomic"
 
 
+def test_a_pruned_recording_stays_out_until_it_is_named_again(clinic):
+    succeeds("analyze in/second.cha --out run --prune")
+    succeeds("rescore run")
+    assert described() == {"visit-bob": ["Bob", "control"]}
+    succeeds("analyze in --out run")
+    assert described() == DESCRIBED
+
+
 def test_a_cell_that_is_emptied_is_empty_in_the_run(clinic):
     edit("in/sheet.csv", "Annika01,Broca", ",")
     succeeds("rescore run")

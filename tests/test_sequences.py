@@ -38,8 +38,9 @@ USERS_FILES = [
     "run/export/todo.txt",
     "run/predictions.csv",
 ]
-FAULTS = st.none() | st.none() | st.tuples(st.sampled_from(["kill", "full"]), st.integers(0, 22))
+CRASHES = st.tuples(st.sampled_from(["kill", "full"]), st.integers(0, 22))
 """After how many writes the process is killed, or the disk is full."""
+FAULTS = st.none() | CRASHES
 PICK = st.integers(0, 11)
 
 
@@ -299,6 +300,37 @@ class Clinic(RuleBasedStateMachine):
         self.rescore_the_run(None)
         assert Path("run", name).stat().st_size > 7
 
+    @rule(number=PICK, which=PICK, fault=FAULTS)
+    def go_back_to_a_version(self, number, which, fault):
+        if not (one := self.pick(number, lambda one: one.versions and not one.erased)):
+            return
+        self.rescore_the_run(None)
+        word = one.versions[which % len(one.versions)]
+        [file] = [
+            file
+            for file in Path("run/corrections/versions").rglob("*.cha")
+            if f"the {word} " in file.read_text()
+        ]
+        self.call(lambda: self.rescore(use_correction=file), fault)
+        one.holds = word
+
+    @rule(number=PICK, format=st.sampled_from([None, "chat", "srt", "xlsx"]), crash=CRASHES, fault=FAULTS)
+    def erase_after_a_crash(self, number, format, crash, fault):
+        """The job that crashed is not run again first. With no format, it rewrote every table and page."""
+        self.rescore_the_run(None)
+        with failing(crash), suppress(Killed, OSError, StorageDown, UsageError):
+            if format:
+                speechmarkers.export("run", format)
+            else:
+                self.rescore(config=self.other_settings())
+        self.erase(number, fault)
+        self.the_erased_leave_no_trace()
+        self.rescore_the_run(None)
+
+    def other_settings(self):
+        Path("other.toml").write_text(f"chunk_words = {100 + next(self.serial)}")
+        return "other.toml"
+
     @rule(number=PICK, fault=FAULTS)
     def erase(self, number, fault):
         if not (one := self.pick(number, lambda one: one.in_run and not one.erased)):
@@ -352,7 +384,7 @@ class Clinic(RuleBasedStateMachine):
 def test_the_five_rules_hold_in_any_sequence(stand_ins):
     Clinic.config = stand_ins
     options = settings(
-        max_examples=int(os.environ.get("SPEECHMARKERS_SEQUENCES", 14)),
+        max_examples=int(os.environ.get("SPEECHMARKERS_SEQUENCES", 25)),
         stateful_step_count=16,
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate],

@@ -14,6 +14,7 @@ from speechmarkers.pages.sound import Embedding
 from speechmarkers.pages.visits import Visits
 from speechmarkers.pages.wording import counted
 from speechmarkers.pages.writer import Writer
+from speechmarkers.pipeline.entries import finished_entries
 from speechmarkers.pipeline.index import Index
 from speechmarkers.pipeline.run_folder import open_run
 
@@ -86,7 +87,11 @@ def report(
 def embedding_of(index: Index) -> Embedding | None:
     if not index.embedded:
         return None
-    channels = {one.id: one.channel for one in index.recordings if one.channel}
+    channels = {
+        entry.id: channel
+        for entry in finished_entries(index)
+        if entry.speaker and (channel := entry.recording.channel or entry.speaker.channel)
+    }
     return Embedding(index.embedded == "everyone", channels)
 
 

@@ -58,11 +58,11 @@ class Copy:
 class Embedding:
     with_others: bool
     channels: dict[str, int]
-    """By recording, the participant's channel, where one was named."""
+    """By row, the speaker's channel, where they have one of their own."""
 
     def copy_for(self, entry: Entry, speech: Speech) -> Copy:
         """Where others may speak, it keeps what is known to be this speaker's, and nothing in between."""
-        channel = self.channels.get(entry.stem)
+        channel = self.channels.get(entry.id)
         alone = entry.voice is None and not channel and entry.transcript_source == "automatic"
         if self.with_others or alone:
             return Copy(entry)

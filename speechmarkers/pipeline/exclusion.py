@@ -25,12 +25,14 @@ def stays_out(recording: Recording, holders: list[Member], folder: RunFolder) ->
         held = (as_amended(member, index) for member in holders)
         return by_name and not any(one.id == recording.id or not one.speaker for one in held)
     if by_name:
-        # A folder that holds the same file names no speaker.
-        erased.add(tag("path", recording.file))
+        # A folder that holds the same file, or a copy, names no speaker.
+        if (path := tag("path", recording.file)) not in erased:
+            erased.update([path, tag("unnamed", content_of(recording.file, folder) or path)])
         return True
     if not recording.speaker and tag("path", recording.file) in erased:
         return True
-    return tag("file", content_of(recording.file, folder) or "") in erased
+    content = content_of(recording.file, folder) or ""
+    return tag("file", content) in erased or (not recording.speaker and tag("unnamed", content) in erased)
 
 
 def forget_inputs(intake: Intake, erased: list[Recording]) -> list[str]:

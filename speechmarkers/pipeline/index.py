@@ -29,6 +29,8 @@ class Speaker:
     doubt: float | None = None
     correction: str | None = None
     """The name of the correction that was scored."""
+    channel: int | None = None
+    """That of a microphone which the voice was found to have to itself."""
 
 
 @dataclass

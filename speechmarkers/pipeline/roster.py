@@ -63,6 +63,12 @@ def take_in(request: Request, folder: RunFolder) -> tuple[set[str], list[str]]:
     intake.call = call
     listed = roster.identified(request.listing, intake)
     unnamed = set(folder.index.members) - _serials(listed) - roster.out_of_reach()
+    if request.prune:
+        # Inputs that still list a pruned recording would bring it back at the next `rescore`.
+        scored = {one for one in unnamed if folder.index.members[one].scored}
+        folder.index.intakes = [
+            one for one in folder.index.intakes if one is intake or scored.isdisjoint(one.said)
+        ]
     roster.prune({one for one in unnamed if request.prune or not folder.index.members[one].scored})
     roster.apply(listed, intake, named=True, options=request.options)
     forget_inputs(intake, roster.left_out)

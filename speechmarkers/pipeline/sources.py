@@ -196,6 +196,7 @@ def _speakers(source: Source, heard: Job, context: Context) -> Iterator[tuple[Sp
                 script.labels.get(voice or "", {}),
                 None if correction else script.doubt,
                 name or None,
+                channel,
             ),
             job,
         )

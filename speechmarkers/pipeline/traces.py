@@ -8,6 +8,7 @@ from speechmarkers.corpora.chat import is_chat
 from speechmarkers.corpora.chat_writer import Origin
 from speechmarkers.pipeline.corrections import corrections_register
 from speechmarkers.pipeline.exclusion import forget_inputs, row_tag
+from speechmarkers.pipeline.identity import content_of
 from speechmarkers.pipeline.index import Correction, Tracked, tag
 from speechmarkers.pipeline.person import Person
 from speechmarkers.pipeline.publish import EDITED, tables_register
@@ -52,6 +53,7 @@ def keep_out(person: Person, folder: RunFolder, traces: Traces) -> None:
     in_use = {file for one in person.others.values() for file in (one.recording.path, one.recording.turns)}
     files = {file for one in theirs for file in (one.path, one.turns) if file} - in_use
     contents = person.contents | {digest for file in files if (digest := folder.known_digest(file))}
+    contents |= {digest for file in traces.outside if (digest := content_of(file, folder, remember=False))}
     contents -= {one.content for one in person.others.values()}
     index.erased |= {
         person.tag,

@@ -14,7 +14,7 @@ from speechmarkers.dialogue import Script
 from speechmarkers.errors import BadRecording, UsageError
 from speechmarkers.languages import Language
 from speechmarkers.pipeline.entries import finished_entries
-from speechmarkers.pipeline.index import Member, Tracked
+from speechmarkers.pipeline.index import Member, Tracked, tag
 from speechmarkers.pipeline.run_folder import RunFolder
 from speechmarkers.records import Recording
 
@@ -81,7 +81,7 @@ def track_stray_exports(recordings: list[Recording], call: Call, folder: RunFold
     """Whether any new input is an export of this run that was copied there. Such a file is then watched."""
     index = folder.index
     new = [one.turns for one in recordings if one.paired and one.turns and one.turns not in index.files]
-    if not (new and index.done):
+    if not (new and (index.done or index.erased)):
         return False
     owners = Owners(folder)
     names = {f"{posixpath.basename(name)}.cha" for name in owners.row_names.values()}
@@ -93,9 +93,13 @@ def track_stray_exports(recordings: list[Recording], call: Call, folder: RunFold
         if path not in named and (not storage.on_s3(path) or posixpath.basename(path) in names)
     ]
     origins = storage.at_once(lambda path: origin_in(path, folder), suspects)
-    strays = {path: one for path, one in zip(suspects, origins, strict=True) if one and owners.of(one)}
-    for path, origin in strays.items():
-        index.tracked.setdefault(folder.inside(path), Tracked(origin)).watched = True
+    strays = []
+    for path, origin in zip(suspects, origins, strict=True):
+        if origin and owners.of(origin):
+            index.tracked.setdefault(folder.inside(path), Tracked(origin)).watched = True
+            strays.append(path)
+        elif origin and tag("file", origin.content) in index.erased:
+            strays.append(path)
     folder.files.hidden.update(strays)
     return bool(strays)
 
