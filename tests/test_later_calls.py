@@ -36,6 +36,14 @@ def test_a_run_keeps_its_settings_until_a_call_gives_others(clinic, stand_ins, n
     assert "Would redo" not in succeeds("analyze in --out run --dry-run")
 
 
+def test_a_run_of_transcripts_keeps_its_settings_and_gains_scores_with_them(clinic, stand_ins):
+    noise(clinic / "audio/a.wav")
+    succeeds(f"transcribe audio --out text --language nl --config {stand_ins}")
+    assert "Nothing had to be redone" in succeeds("transcribe audio --out text")
+    succeeds("analyze audio --out text")
+    assert (settings("text")["language"], settings("text")["transcriber"]) == ("nl", None)
+
+
 def test_inputs_keep_their_options(clinic):
     noise(clinic / "audio/a.wav")
     succeeds("analyze audio --out run --participant all")

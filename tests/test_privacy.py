@@ -76,7 +76,7 @@ def heard_in(page):
 
 def test_an_embedded_copy_has_only_the_participants_speech_unless_asked(tmp_path):
     write_sound(tmp_path / "sound.wav")
-    own = words_of("p000a", SPOKEN[5:])
+    own = words_of("p000a", [("", "other", *SPOKEN[0][2:]), *SPOKEN[5:]])
     run = spoken_run(tmp_path / "run", typical(duration=6.0, voice="2"), words=own)
     speechmarkers.report(run, embed_audio=True)
     assert heard_in(html_of(run, "p000a")) == [False] * 5 + [True] * 3

@@ -211,14 +211,17 @@ class Clinic(RuleBasedStateMachine):
         self.sheet_was_read()
         self.note_who_came_in()
 
-    @rule(number=PICK, fault=FAULTS)
-    def label(self, number, fault):
+    @rule(number=PICK, then_correct=st.booleans(), fault=FAULTS)
+    def label(self, number, then_correct, fault):
         if one := self.pick(number, lambda one: one.in_run and not one.erased):
             group = f"group{next(self.serial)}"
             Path("labels.csv").write_text(f"id,speaker,group\n{self.id_of(one)},{one.name},{group}\n")
             self.update(lambda: self.rescore(labels="labels.csv"), fault)
             one.group, one.speaker = group, one.name
             self.note_who_came_in()
+            if then_correct and one.file.exists():
+                place = [other for other in self.patients if other.file.exists()].index(one)
+                self.correct_the_sheet(place, f"group{next(self.serial)}", False, True, None)
 
     @rule(fault=FAULTS)
     def rescore_the_run(self, fault):

@@ -12,8 +12,8 @@ import numpy as np
 
 from speechmarkers import storage
 from speechmarkers.errors import BadRecording
-from speechmarkers.pages.entries import Entry, Speech
-from speechmarkers.records import RATE, Span
+from speechmarkers.pages.entries import Entry, Row, Speech
+from speechmarkers.records import RATE, Kind, Span
 
 COPY = "<!--copy-->"
 """Where the player's template leaves room for an embedded copy."""
@@ -67,12 +67,17 @@ class Embedding:
         if self.with_others or alone:
             return Copy(entry)
         audible: list[tuple[float, float]] = []
-        for word in (word for word in speech.words if word["start"] is not None):
+        for word in filter(_is_surely_theirs, speech.words):
             start, end = word["start"] - _MARGIN_SECONDS, word["end"] + _MARGIN_SECONDS
             if audible and word["start"] - (audible[-1][1] - _MARGIN_SECONDS) < _BRIDGED_SECONDS:
                 start = audible.pop()[0]
             audible.append((start, end))
         return Copy(entry, channel, audible)
+
+
+def _is_surely_theirs(word: Row) -> bool:
+    """A sound that no transcript has, and that is no filler or fragment, may be another speaker's."""
+    return word["start"] is not None and (word["kind"] != Kind.OTHER or bool(word.get("written")))
 
 
 def has_audio(entry: Entry) -> bool:
