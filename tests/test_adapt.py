@@ -110,6 +110,8 @@ def test_only_the_languages_adapter_learns_and_the_model_remembers_its_language(
     assert [errors.words for errors in found.speakers.values()] == [6] * 3
     assert "trained on the speech of C1, P1, P2" in found.warnings[0]
     assert json.loads((study / "errors/run/run.json").read_text())["settings"]["language"] == "nl"
+    erasure = speechmarkers.erase(study / "errors/run", "p-01", dry_run=True)
+    assert erasure.spellings == ["P1"] and "fine-tuned on them" in erasure.left[tuned.path]
     assert len(pd.read_csv(study / "errors/errors.csv")) == sum(
         one.word_errors for one in found.speakers.values()
     )

@@ -120,6 +120,16 @@ def test_only_the_files_that_it_can_prove_it_wrote_are_taken_for_ours():
     assert not mentions("run", "visit01", "peach")
 
 
+def test_a_page_that_the_user_replaced_is_not_ours_and_one_that_a_crash_left_is():
+    Path("run/report/manifest.json").write_text(
+        '{"format": 1, "key": null, "pages": {}, "places": ["/a/report"]}'
+    )
+    Path("run/report/index.html").write_text("mine")
+    assert "index.html: speechmarkers did not write" in command("report run")[1]
+    command("erase run --speaker P01")
+    assert Path("run/report/index.html").read_text() == "mine" and not mentions("run", "visit01", "peach")
+
+
 def test_erase_finds_its_norms_model_and_exports_in_the_renamed_project(study):
     status, printed = command("erase run --speaker P01")
     assert (status, printed.count("Left"), f"Left: {study}/shared/visit01.cha" in printed) == (1, 1, True)

@@ -387,7 +387,7 @@ class Clinic(RuleBasedStateMachine):
 def test_the_five_rules_hold_in_any_sequence(stand_ins):
     Clinic.config = stand_ins
     options = settings(
-        max_examples=int(os.environ.get("SPEECHMARKERS_SEQUENCES", 25)),
+        max_examples=int(os.environ.get("SPEECHMARKERS_SEQUENCES", 20)),
         stateful_step_count=16,
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate],

@@ -53,13 +53,16 @@ class Folder:
         return [f"{self.path}/{name}" for name in self._there if name not in ours]
 
     def _provably_ours(self) -> list[str]:
-        """The pages that the manifest lists. If a crash emptied it, those that start as ours do."""
-        manifest = [_MANIFEST] if self._has_manifest else []
-        if self._pages:
-            return [*manifest, *self._pages]
-        pages = [name for name in self._there if _is_page(name)]
-        starts = storage.at_once(lambda name: _start_of(f"{self.path}/{name}"), pages)
-        return manifest + [name for name, start in zip(pages, starts, strict=True) if start == _PAGE_START]
+        """The pages that are as the manifest says. After damage or a crash, their start decides."""
+        listed = {name for name, (_, size) in self._pages.items() if self._there.get(name) == size}
+        doubtful = [
+            name
+            for name in self._there
+            if name not in listed and (name in self._pages if self._pages else _is_page(name))
+        ]
+        starts = storage.at_once(lambda name: _start_of(f"{self.path}/{name}"), doubtful)
+        alike = [name for name, start in zip(doubtful, starts, strict=True) if start == _PAGE_START]
+        return [*listed, *alike, *([_MANIFEST] if self._has_manifest else [])]
 
     def _read(self) -> tuple[str | None, dict[str, list], list[str]]:
         """The manifest only saves work, so one that can't be used is as good as none."""
