@@ -42,6 +42,8 @@ VOCABULARY = st.sampled_from(
         ("The cat sat.", "the uh~0.4 cat sat", "the uh:filler cat sat"),
         ("The, uh, cat sat.", "the uh~0.4 cat sat", "the uh:filler cat sat"),
         ("The cat sat.", "the 0.5 am~0.5 0.5 cat sat", "the am:filler cat sat"),
+        ("And and and walked.", "mer ather ote walked", "and:repetition and:repetition and walked"),
+        ("The cat sat.", "the 0.3 ol~1.2 cat sat", "the ol:other cat sat"),
         ("I went home.", "i~0.3 0.2 i~0.3 0.2 i went home", "i:repetition i:repetition i went home"),
         ("The cat sat.", "the 0.5 ~0.4 0.5 cat sat", "the :filler cat sat"),
         ("The cat sat.", "the the cat sat", "the:repetition the cat sat"),

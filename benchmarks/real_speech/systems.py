@@ -32,14 +32,14 @@ def _keep(system, results):
 
 def run_peer_on(peer, clips):
     """Without WHISPERX_PYTHON, the peer has only the results that were kept."""
-    done = kept(peer)
-    wanted = [clip for clip in clips if clip.text is not None or (clip.pauses and peer == "whisperx")]
+    done, gives_times = kept(peer), peer == "whisperx"
+    wanted = [clip for clip in clips if clip.text is not None or (clip.pauses is not None and gives_times)]
     files = [clip.file for clip in wanted if str(clip.file) not in done]
     if files and "WHISPERX_PYTHON" in os.environ:
         for found in run_peer(peer, files):
             words = [plain(word) for word in written_words(found["text"], ENGLISH)]
             found["kinds"] = _kinds_in_text(words)
-            if peer == "whisperx":
+            if gives_times:
                 found["pauses"] = gaps([word[1:] for word in found["words"]])
             else:
                 del found["words"]

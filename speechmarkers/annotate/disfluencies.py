@@ -24,11 +24,12 @@ _ONE_VOWEL = re.compile(r"(?=.*[aeiouymn]).{1,4}|")
 def classify(words: list[Word], held: list[bool], language: Language) -> list[Word]:
     """Takes clean words as `word` and the rest as `other`. `held` marks the sounds that are one vowel."""
     words = [_filler(words, at, held[at], language) for at in range(len(words))]
+    drawn_out = {word.start for word, is_held in zip(words, held, strict=True) if is_held}
     spoken = [at for at, word in enumerate(words) if word.kind is not Kind.FILLER and word.text]
     marked = _fragments(mark_repetitions([words[at] for at in spoken], language))
     for at, word in zip(spoken, marked, strict=True):
         words[at] = word
-    return mend_punctuation(_joined_fillers(_unintelligible(words)))
+    return mend_punctuation(_joined_fillers(_unintelligible(words, drawn_out)))
 
 
 def _joined_fillers(words: list[Word]) -> list[Word]:
@@ -91,8 +92,11 @@ def _fragments(words: list[Word]) -> list[Word]:
     return result
 
 
-def _unintelligible(words: list[Word]) -> list[Word]:
-    """More speech than a slip would be, for which Whisper has no words."""
+def _unintelligible(words: list[Word], drawn_out: set[float]) -> list[Word]:
+    """More speech than a slip would be, for which Whisper has no words.
+
+    The sounds that start at the times in `drawn_out` are prolongations, and no sign of missing words.
+    """
     result: list[Word] = []
     for written, group in groupby(words, key=lambda word: bool(word.written)):
         stretch = list(group)
@@ -100,7 +104,7 @@ def _unintelligible(words: list[Word]) -> list[Word]:
             result += stretch
             continue
         stretch = _without_syllables(stretch)
-        others = [word for word in stretch if word.kind is Kind.OTHER]
+        others = [word for word in stretch if word.kind is Kind.OTHER and word.start not in drawn_out]
         seconds = sum(word.seconds for word in others)
         if seconds >= 1 or (seconds >= 0.5 and len(others) >= 3):
             # "We went" is no broken word: only the last sound has a clean word after it to say so.

@@ -17,6 +17,8 @@ _APART_FRAMES = 25
 _FRAMES_A_LETTER = 3.5
 """Nobody speaks faster than this for long."""
 _SPARE_LETTERS = 4
+_LONGEST_STUTTER = 6
+"""In words. Whisper's loops go on for longer."""
 _UNSAID = -11.0
 """A mean log-probability of a word's letters at which the acoustic model rules it out."""
 
@@ -75,6 +77,9 @@ def _paired(clean: list[str], heard: list[Heard]) -> list[Pair]:
     """Without the copies of a loop that nothing like them was heard for."""
     texts, looped = [word.text for word in heard], _looped(clean)
     apart = after_silence(heard)
+    if sum(looped) <= _LONGEST_STUTTER and sum(map(len, clean)) <= sum(map(len, texts)) + _SPARE_LETTERS:
+        # A few copies with enough speech under them are a stutter that the acoustic model misheard.
+        looped = [False] * len(clean)
     pairs = pair(clean, texts, apart, looped)
     if any(looped):
         # A word or two amid copies that were heard is only misheard, and may take any partner.
