@@ -98,8 +98,8 @@ def hearing(script, blank=-12.0):
     return Hearing(Sound(activity), Emissions(LETTERS, log_probs, np.arange(0, size, 2)))
 
 
-def aligned(clean, heard, **settings):
-    evidence = hearing(heard)
+def aligned(clean, heard, blank=-12.0, **settings):
+    evidence = hearing(heard, blank)
     return align(evidence, [Passage(0, len(evidence.sound), clean)], ENGLISH, **settings)
 
 

@@ -205,3 +205,8 @@ def test_pairing_takes_every_word_once_and_in_order(clean, heard):
     assert [at for found in pairs for at in found.heard] == list(range(len(heard)))
     same = pair(clean, clean, [False] * len(clean), [False] * len(clean))
     assert [found.likeness for found in same] == [1] * len(clean)
+
+
+def test_a_sentence_that_only_whisper_can_make_out_is_kept_but_a_stock_phrase_is_not():
+    assert marked(aligned("We all went down to the sea.", "~2.2", blank=-14)) == "we all went down to the sea"
+    assert not any(word.written for word in aligned("Thank you.", "~2.2", blank=-14).words)

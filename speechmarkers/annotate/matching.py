@@ -7,7 +7,7 @@ import numpy as np
 
 from speechmarkers.annotate.forced import force, rows_needed
 from speechmarkers.annotate.frames import runs, widen
-from speechmarkers.annotate.heard import Heard, Hearing
+from speechmarkers.annotate.heard import Heard, Hearing, confidence
 from speechmarkers.annotate.normalise import plain, written_words
 from speechmarkers.annotate.pairing import Pair, pair
 from speechmarkers.languages import Language
@@ -21,6 +21,11 @@ _LONGEST_STUTTER = 6
 """In words. Whisper's loops go on for longer."""
 _UNSAID = -11.0
 """A mean log-probability of a word's letters at which the acoustic model rules it out."""
+_UNSURE = 0.75
+"""Under this acoustic confidence it rules out nothing."""
+_FEWEST_TRUSTED = 5
+"""Different words. What Whisper invents for a noise is shorter: "Thank you for watching".
+"""
 
 
 @dataclass(frozen=True)
@@ -49,12 +54,14 @@ def match(passage: Passage, hearing: Hearing, language: Language) -> tuple[list[
     rows = slice(*np.searchsorted(hearing.emissions.frames, [passage.start, passage.end]))
     while rows_needed("".join(piece.text for piece in pieces)) > rows.stop - rows.start:
         pieces.pop(max(range(len(pieces)), key=lambda at: (not pieces[at].partnered, at)))
+    # An acoustic model that can't make out the speech can't rule out the sentence that Whisper heard in it.
+    trust_whisper = confidence(heard) < _UNSURE and len(set(clean)) >= _FEWEST_TRUSTED
     while True:
         places = force([piece.text for piece in pieces], hearing, rows)
         said = [
             piece
-            for piece, (_, support) in zip(pieces, places, strict=True)
-            if piece.partnered or support > _UNSAID
+            for piece, (frames, support) in zip(pieces, places, strict=True)
+            if piece.partnered or support > _UNSAID or (trust_whisper and hearing.speech[list(frames)].any())
         ]
         if len(said) == len(pieces):
             break

@@ -22,6 +22,10 @@ LOUD_DB = 12.0
 DIP_DB = 16.0
 ECHO_DB, ECHO_FRAMES = 6.0, 19
 VOICED = 0.6
+LASTING_VOICE = 0.45
+"""The detector's mean over a second. Music stayed under 0.2, and most muffled speech was over 0.5."""
+CERTAIN_VOICE = 0.95
+"""In speech that is not muffled, the detector gets this sure every few seconds."""
 STEADY_FRAMES, STEADY_DB = 250, 3.0
 """In real speech, the spectrum of any voiced stretch this long varied by 4.6 dB or more."""
 
@@ -149,15 +153,19 @@ class Sound:
 
     @cached_property
     def vocal(self) -> np.ndarray:
-        """What the detector takes for speech, and the lone vowels among that speech, which it misses."""
+        """What the detector takes for speech, and what it misses: lone vowels and muffled speech."""
         found = np.zeros(len(self), bool)
         for start, end in runs(self.voice > 0.35):
             found[start:end] = self.voice[start:end].max() > 0.6
         vowel = self.audible & self.voiced & self.loud
         for start, end in runs(bridge(self.audible, 5)):
             found[start:end] |= end - start <= 200 and vowel[start:end].sum() >= max(8, (end - start) / 4)
-        # Music and noise stir the detector now and then, but leave it in doubt.
-        return (found & widen(uniform_filter1d(self.voice, 15) > 0.85, 3000)) | self.steady_voice
+        # Music and noise stir the detector only briefly. Muffled speech leaves it in doubt, but for long.
+        briefly = uniform_filter1d(self.voice, 15)
+        lasting = uniform_filter1d(self.voice, 100, mode="constant") > LASTING_VOICE
+        in_doubt = widen(lasting, 1000) & ~widen(briefly > CERTAIN_VOICE, 1000)
+        found |= in_doubt & self.audible & widen(vowel, 15)
+        return (found & widen((briefly > 0.85) | lasting, 3000)) | self.steady_voice
 
     @cached_property
     def steady_voice(self) -> np.ndarray:

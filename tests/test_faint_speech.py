@@ -1,9 +1,13 @@
-"""Which stretches are made louder for the models."""
+"""Quiet and muffled speech: which stretches are made louder for the models, and which count as speech."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from speechmarkers.annotate.levelling import gains
+from speechmarkers.annotate.sound import Sound
+from tests.builders import hearing
 
 
 def decibels(*stretches):
@@ -20,3 +24,12 @@ def test_speech_thirty_decibels_down_is_brought_near_the_rest():
 
 def test_ordinary_changes_of_level_and_quiet_noises_are_left_alone():
     assert decibels((-20, True), (-32, True), (-50, False), (-20, True)) == [0, 0, 0, 0]
+
+
+def test_speech_that_leaves_the_detector_in_doubt_for_long_is_speech_and_a_brief_stir_is_not():
+    activity = hearing("we all went down 0.5 to the sea").sound.activity
+    spoken = activity.voice > 0
+    doubtful = np.where(np.arange(len(spoken)) < 180, 0.7, 0.2) * spoken
+    assert Sound(replace(activity, voice=doubtful)).vocal[spoken].all()
+    stirred = np.where(np.arange(len(spoken)) < 75, 0.7, 0.1) * spoken
+    assert not Sound(replace(activity, voice=stirred)).vocal.any()
