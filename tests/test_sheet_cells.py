@@ -134,3 +134,9 @@ def test_a_sheets_size_is_checked_before_it_is_read(tmp_path, monkeypatch):
     monkeypatch.delattr("speechmarkers.storage.read")
     with pytest.raises(UsageError, match="larger than the limit of 200 MB"):
         read_sheet(str(tmp_path / "huge.csv"), Files())
+
+
+@pytest.mark.parametrize("end", ["1,250.5", "1.250,5", "1\xa0250,5"])
+def test_seconds_may_have_a_thousands_mark_beside_a_decimal_one(tmp_path, end):
+    (found,) = read_csv(tmp_path, "file;task;start;end", f"a.wav;Cat;3;{end}")
+    assert found.tasks == (Task("Cat", 3, 1250.5),)

@@ -38,6 +38,12 @@ def is_number(cell: str) -> bool:
     return bool(_readings(cell))
 
 
+def sure_number(cell: str) -> float | None:
+    """Its value, if it is a number that can be read in only one way."""
+    values = set(_readings(cell).values())
+    return values.pop() if len(values) == 1 else None
+
+
 def label_columns(path: str, columns: dict[str, Cells]) -> dict[str, dict[int, Label]]:
     given = {
         name: {line: cell for line, cell in cells.items() if cell.casefold() not in _NO_VALUE}
@@ -98,9 +104,9 @@ class _Numbers:
     marks_in_the_sheet: set[str]
 
     def value(self, line: int, cell: str) -> float:
+        if (value := sure_number(cell)) is not None:
+            return value
         readings = _readings(cell)
-        if len(set(readings.values())) == 1:
-            return next(iter(readings.values()))
         if self.marks == {"."} or ("." in cell and "," not in self.marks_in_the_sheet):
             return readings["."]
         if self.marks == {","} and "," in cell:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from speechmarkers.corpora.grid import read_grid
-from speechmarkers.corpora.labels import is_number, label_columns, one_spelling
+from speechmarkers.corpora.labels import is_number, label_columns, one_spelling, sure_number
 from speechmarkers.corpora.turns import TURNS_ENDINGS, TURNS_SUFFIXES
 from speechmarkers.errors import UsageError
 from speechmarkers.records import Label, Recording, Task
@@ -159,6 +159,9 @@ def _tasks(place: str, name: str | None, row: Row) -> tuple[Task, ...]:
 
 def _seconds(place: str, cell: str) -> float:
     if not re.fullmatch(r"([0-9]+:){0,2}[0-9]+([.,][0-9]+)?", cell):
+        # With both marks, as in "1,250.5", it can't be minutes and seconds.
+        if re.fullmatch(r"[0-9]+[.,'’\s][0-9]{3}[.,][0-9]+", cell) and (seconds := sure_number(cell)):
+            return seconds
         raise UsageError(f"{place}: {cell!r} is not a time; write seconds or minutes:seconds")
     parts = [float(part) for part in cell.replace(",", ".").split(":")]
     return sum(part * 60**power for power, part in enumerate(reversed(parts)))
