@@ -15,6 +15,7 @@ from speechmarkers.annotate.sentences import stop_at_silences
 from speechmarkers.annotate.sound import Sound
 from speechmarkers.annotate.transcript import build_transcript, follow_script, with_words
 from speechmarkers.config import Config
+from speechmarkers.corpora.asides import with_spoken_asides
 from speechmarkers.corpora.turns import read_turns, typed_script
 from speechmarkers.corpora.typed import is_dialogue, speakers_of, spoken_text
 from speechmarkers.dialogue import Floor, Script
@@ -100,6 +101,9 @@ def placed_text(
 ) -> list[Annotation]:
     """Where the text's labels name the voice, only its lines are placed, and only on its own sound."""
     activity, letters = as_one(activities, emissions)
+    if "(" in text:
+        heard = [word.text for word in Hearing(Sound(activity), letters).words]
+        text = with_spoken_asides(text, heard, config.spoken)
     labelled = is_dialogue(text) and voice in speakers_of(text)
     if labelled:
         activity, letters = restrict(activity, letters, floor)
