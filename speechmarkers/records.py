@@ -234,6 +234,10 @@ class Sentence:
     latency: float | None = None
     """For a turn's first sentence: the gap since the interviewer's last sound."""
     timing: Timing = Timing.AUDIO
+    waited: float = 0.0
+    """Seconds of silence between the turns near it, in which the participant failed to answer."""
+    lull: float = 0.0
+    """Seconds of silence between the interviewer's remarks near it, which may have called for an answer."""
 
     @property
     def words(self) -> list[Word]:

@@ -7,9 +7,12 @@ from itertools import groupby
 
 from speechmarkers.annotate.floor import interruptions, takes_floor
 from speechmarkers.annotate.sentences import split_sentences
-from speechmarkers.dialogue import Floor, Script
+from speechmarkers.annotate.waits import Act, Event, event_of, with_waits
+from speechmarkers.dialogue import Floor, Script, Utterance
 from speechmarkers.languages import Language
 from speechmarkers.records import Annotation, Interval, Sentence, Task, Timing, Transcript, Word
+
+_UNKNOWN = Event(Act.UNKNOWN, Interval(0, 0))
 
 
 def build_transcript(
@@ -28,6 +31,12 @@ def build_transcript(
         for number, (turn, task, latency) in enumerate(_turns(words, others, breaks, tasks))
         for index, tokens in enumerate(split_sentences(turn))
     ]
+    events = [
+        *map(event_of, sentences),
+        *(Event(Act.REMARK, other, _task_at(other, tasks)) for other in others),
+        *(Event(Act.UNKNOWN, Interval(time, time)) for time in breaks),
+    ]
+    sentences = with_waits(sentences, sorted(events, key=lambda event: event.time.start))
     names = [task.name for task in tasks]
     return _chunked(sentences, others, names, floor.unusable if floor else 0, chunk_words)
 
@@ -45,27 +54,41 @@ def follow_script(
     tasks = () if script.exact and script.gems else tasks
     sentences: list[Sentence] = []
     others: list[Interval] = []
+    events: list[Event] = []
     asked: Interval | None = None
     turn, place, unusable = -1, None, 0
     for utterance, found in zip(script.utterances, placed, strict=True):
+        gem = None if utterance.gem is None else script.gems[utterance.gem]
         if utterance.speaker != voice:
             if takes_floor(utterance, language):
                 others += found.others or [Interval(0, 0)]
                 place, asked = None, next(iter(found.others), None)
+                task = _task_at(asked, tasks) if asked and tasks else gem
+                events.append(Event(_act_of(utterance), asked, task) if asked else _UNKNOWN)
             continue
         spoken = any(token.kind for token in utterance.tokens)
         unusable += spoken and not utterance.left_out and (not found.words or found.timing is Timing.NONE)
         if utterance.left_out or (spoken and not found.words):
             place = asked = None
-        gem = None if utterance.gem is None else script.gems[utterance.gem]
+            events.append(_UNKNOWN)
+        elif not found.words and events and events[-1].act is Act.REMARK:
+            # The transcriber noted a gesture or a silence, so an answer was due.
+            events[-1] = events[-1]._replace(act=Act.QUESTION)
         for task, words in _by_task(found, tasks) if tasks else [(gem, found.words)]:
             for tokens in split_sentences(words):
                 turn += place != (place := (task, None if tasks else utterance.gem))
                 is_timed = found.timing and (utterance.time or found.timing >= Timing.WORDS)
                 latency = round(tokens[0].start - asked.end, 6) if asked and is_timed else None
                 sentences.append(Sentence(tokens, turn, task, latency, found.timing))
+                events.append(event_of(sentences[-1]))
                 asked = None
+    sentences = with_waits(sentences, events)
     return _chunked(sentences, others, [task.name for task in tasks] or script.gems, unusable, chunk_words)
+
+
+def _act_of(utterance: Utterance) -> Act:
+    is_question = any(token.written.endswith("?") for token in utterance.tokens)
+    return Act.QUESTION if is_question else Act.REMARK
 
 
 def with_words(annotations: list[Annotation], words: list[Word]) -> list[Annotation]:
@@ -79,7 +102,7 @@ def _by_task(found: Annotation, tasks: Sequence[Task]) -> list[tuple[str | None,
     return [(task, list(words)) for task, words in groups]
 
 
-def _task_at(word: Word, tasks: Sequence[Task]) -> str | None:
+def _task_at(word: Word | Interval, tasks: Sequence[Task]) -> str | None:
     return next((task.name for task in tasks if task.start < (word.start + word.end) / 2 <= task.end), None)
 
 

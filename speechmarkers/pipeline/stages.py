@@ -255,7 +255,7 @@ PLACERS = [
 ]
 TRANSCRIPT = Stage(
     "transcript",
-    "2",
+    "3",
     ("align", "tasks", FLOOR),
     Transcript,
     lambda context: glue.Transcriber(context.config).by_the_clock,
@@ -265,7 +265,7 @@ TRANSCRIPT = Stage(
 SCRIPTED_TRANSCRIPT = replace(
     TRANSCRIPT,
     name="utterances",
-    version="2",
+    version="3",
     inputs=("align", "tasks", SCRIPT, "voice"),
     load=lambda context: glue.Transcriber(context.config).by_the_script,
     stands_for="transcript",

@@ -46,7 +46,8 @@ def analyse(
     *readings: list[Reading],
 ) -> Analysis:
     def sample(of_lines: list[Line]) -> Sample:
-        return Sample(of_lines, config.pause_seconds, bool(transcript.others))
+        counts_waits = config.method != "paper"
+        return Sample(of_lines, config.pause_seconds, bool(transcript.others), counts_waits=counts_waits)
 
     lines = to_lines(transcript, readings)
     whole = sample([line for line in lines if in_whole(line.sentence.task, config.method)])

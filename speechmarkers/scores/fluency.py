@@ -24,37 +24,35 @@ RATE_WORDS, RATE_SECONDS = 5, 1.0
 HALTING_SECONDS = 10.0
 """So long a time gives a rate however few words came in it, since their lack is the finding."""
 _LONGEST_WORD = 2.0
-"""Seconds. A longer bullet on one word holds the search for it too."""
+"""Seconds. A longer turn of one word holds the search for it too."""
 
 
 @score(FLUENCY, "per second", Impaired.LOWER, timing=Timing.UTTERANCES, version=2)
 def words_per_second(sample: Sample) -> float:
-    """How fast words come, pauses included.
+    """How fast words come, pauses and failures to answer included.
 
-    Words / time. Needs 5 words and 1 s, or else 10 s; and most of the time must not be one-word answers.
+    Words / `seconds`. Needs 5 words and 1 s, or else 10 s; and most of the time must not be one-word answers.
     """
-    _need_enough_for_a_rate(sample)
-    return len(sample.words) / sample.seconds
+    return len(sample.words) / _seconds_for_a_rate(sample)
 
 
 @score(FLUENCY, "per second", Impaired.LOWER, timing=Timing.UTTERANCES, version=2)
 def phonemes_per_second(sample: Sample) -> float:
-    """How fast speech sounds come, pauses included.
+    """How fast speech sounds come, pauses and failures to answer included.
 
-    The words' phonemes, as espeak-ng pronounces each alone / time.
+    The words' phonemes, as espeak-ng pronounces each alone / `seconds`.
     Needs as much speech as `words_per_second`.
     """
-    _need_enough_for_a_rate(sample)
-    return sum(word.phonemes for word in sample.words) / sample.seconds
+    return sum(word.phonemes for word in sample.words) / _seconds_for_a_rate(sample)
 
 
 @score(FLUENCY, "share", Impaired.LOWER, version=2)
 def time_spoken_ratio(sample: Sample) -> float:
     """How much of the time is filled with speech of any kind.
 
-    Time covered by words and disfluencies / time. Needs as much speech as `words_per_second`.
+    Time covered by words and disfluencies / time in turns. Needs as much speech as `words_per_second`.
     """
-    _need_enough_for_a_rate(sample)
+    _need_enough_for_a_rate(sample, sample.seconds)
     return sample.spoken_seconds / sample.seconds
 
 
@@ -176,14 +174,24 @@ def response_latency(sample: Sample) -> float:
     return float(np.median(latencies))
 
 
-def _need_enough_for_a_rate(sample: Sample) -> None:
-    seconds = round(sample.seconds, 6)
+def _seconds_for_a_rate(sample: Sample) -> float:
+    _need_enough_for_a_rate(sample, sample.floor_seconds)
+    lulls = sum(line.sentence.lull for line in sample.lines)
+    if sample.counts_waits and lulls > sample.floor_seconds:
+        raise Missing(
+            "the silences after the interviewer's turns outlast the answers, and may be failures to answer"
+        )
+    return sample.floor_seconds
+
+
+def _need_enough_for_a_rate(sample: Sample, seconds: float) -> None:
+    seconds = round(seconds, 6)
     if seconds < HALTING_SECONDS and (len(sample.words) < RATE_WORDS or seconds < RATE_SECONDS):
         raise Missing(f"too little speech for a rate (words: {len(sample.words)}, in {seconds:.1f} s)")
     # A turn of one word lasts as long as that word, however hard it was to find.
-    alone = [turn[0] for turn in sample.turns if len(turn) == len(turn[0].sentence.tokens) == 1]
-    lone_words = [word for line in alone if not line.cut for word in line.sentence.words]
-    if sum(word.seconds for word in lone_words if word.seconds < _LONGEST_WORD) > seconds / 2:
+    answers = (Sample(turn) for turn in sample.turns if not turn[-1].cut)
+    lone_words = [answer.seconds for answer in answers if len(answer.words) == 1]
+    if sum(length for length in lone_words if length < _LONGEST_WORD) > seconds / 2:
         raise Missing("the answers are mostly single words, which have no rate")
 
 

@@ -32,6 +32,8 @@ class Sample:
     has_interviewer: bool = False
     whole: "Sample | None" = None
     """The sample of which this is the timed part."""
+    counts_waits: bool = True
+    """The paper joined the participant's clips, so its method knows no time between turns."""
 
     @cached_property
     def tokens(self) -> list[Word]:
@@ -61,6 +63,13 @@ class Sample:
     @cached_property
     def seconds(self) -> float:
         return sum(turn[-1].until - turn[0].sentence.tokens[0].start for turn in self.turns)
+
+    @cached_property
+    def floor_seconds(self) -> float:
+        """The turns, and the silences between them in which the speaker failed to answer."""
+        if not self.counts_waits:
+            return self.seconds
+        return self.seconds + sum(line.sentence.waited for line in self.lines)
 
     @cached_property
     def spoken_seconds(self) -> float:

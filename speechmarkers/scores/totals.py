@@ -14,10 +14,10 @@ def words(sample: Sample) -> float:
     return len(sample.words)
 
 
-@score(Category.TOTAL, "seconds", Impaired.EITHER, in_paper=False, timing=Timing.UTTERANCES)
+@score(Category.TOTAL, "seconds", Impaired.EITHER, in_paper=False, timing=Timing.UTTERANCES, version=2)
 def seconds(sample: Sample) -> float:
     """How long the participant had the floor.
 
-    Time: the sum of the turns, pauses included.
+    Time: the sum of the turns, pauses included, and of the long silences in place of an answer.
     """
-    return round(sample.seconds, 6)
+    return round(sample.floor_seconds, 6)
