@@ -177,3 +177,28 @@ def test_its_damaged_index_still_gives_up_the_erased():
     index.unlink()
     command("analyze in/sheet.csv --out run --config text-only.toml")
     assert "visit03" not in rows().index and "peach" in rows().clean_text["visit01"]
+
+
+def test_a_model_that_is_gone_is_left_until_the_user_confirms():
+    shutil.rmtree("shared")
+    Path("model").rename("archive")
+    for speaker in ("P01", "P01", "P02"):
+        status, printed = command(f"erase run --speaker {speaker}")
+        assert status == 1 and "model: it was fitted on them" in printed
+    succeeds("erase run --speaker P01 --confirm")
+    succeeds("erase run --speaker P01")
+
+
+def test_any_job_that_changes_it_records_its_files():
+    Path("run/report/recordings/notes.html").write_text("mine")
+    succeeds("export run --format srt")
+    recorded = {name for file in Path("run/store").glob("written-*") for name in json.loads(file.read_text())}
+    assert {"scores.csv", "report/index.html", "predictions.csv", "corrections/visit01.cha"} <= recorded
+    assert "report/recordings/notes.html" not in recorded
+
+
+def test_its_edited_table_is_kept_and_its_untouched_one_is_not():
+    Path("run/scores.csv").write_bytes(Path("run/scores.csv").read_bytes().replace(b"P04", b"P40"))
+    rescore()
+    assert [file.name for file in Path("run").glob("*.edited-*")] == ["scores.edited-1.csv"]
+    assert "P40" in Path("run/scores.edited-1.csv").read_text()

@@ -153,3 +153,13 @@ def test_an_unreadable_subfolder_is_listed_and_its_rows_stay(clinic, monkeypatch
     for line in ("analyze in --out run --prune", "rescore run --prune"):
         assert f"Skipped: {clinic}/in/locked" in succeeds(line)
         assert sorted(rows().index) == ["visit-ann", "visit-bob"]
+
+
+def test_an_edit_of_the_same_size_is_kept_and_a_copied_run_has_no_edits(clinic):
+    shutil.copytree("run", "copy", copy_function=shutil.copy)
+    Path("run/scores.csv").write_bytes(Path("run/scores.csv").read_bytes().replace(b"Bob", b"Rob"))
+    edit("in/sheet.csv", "Annika01", "Annika02")
+    for run in ("run", "run", "copy"):
+        succeeds(f"rescore {run}")
+    assert list(Path().glob("*/*.edited-*")) == [Path("run/scores.edited-1.csv")]
+    assert "Rob" in Path("run/scores.edited-1.csv").read_text()

@@ -5,6 +5,7 @@ import io
 import os
 import re
 import stat
+import struct
 import sys
 
 import av
@@ -49,6 +50,21 @@ def test_runs_exports_and_reports_are_their_owners_alone(tmp_path, stand_ins):
 def test_a_folder_set_up_for_a_group_passes_its_rights_on(tmp_path, stand_ins, folder, inside, file):
     tmp_path.chmod(folder)
     assert modes(*run_and_export(tmp_path, stand_ins)) == {(True, inside), (False, file)}
+
+
+def test_a_folder_with_a_default_acl_passes_it_on(tmp_path, stand_ins):
+    # As `setfacl -m g:1234:rwx -m d:g:1234:rwx` leaves a folder of mode 705: kind, rights and id.
+    nobody = 2**32 - 1
+    entries = [(1, 7, nobody), (4, 0, nobody), (8, 7, 1234), (16, 7, nobody), (32, 5, nobody)]
+    packed = [struct.pack("<HHI", *entry) for entry in entries]
+    try:
+        for kind in ("access", "default"):
+            os.setxattr(tmp_path, f"system.posix_acl_{kind}", struct.pack("<I", 2) + b"".join(packed))
+    except OSError:
+        pytest.skip("needs a file system with ACLs")
+    assert modes(*run_and_export(tmp_path, stand_ins)) == {(True, 0o770), (False, 0o660)}
+    acl = os.getxattr(tmp_path / "new/run/scores.csv", "system.posix_acl_access")
+    assert packed[1] in acl and packed[2] in acl
 
 
 @pytest.mark.parametrize("mode", [0o400, 0o640, 0o644])

@@ -193,7 +193,9 @@ def export(run: str, /, *, format: ExportFormat = "chat", out: str | None = None
 
 
 @app.command
-def erase(run: str, /, *, speaker: str, dry_run: bool = False, runner: Runner | None = None) -> int:
+def erase(
+    run: str, /, *, speaker: str, dry_run: bool = False, confirm: bool = False, runner: Runner | None = None
+) -> int:
     """Take one participant out of a run and its store, and keep them out.
 
     The exit status is 1 if anything of theirs is left, and the summary says what.
@@ -206,10 +208,12 @@ def erase(run: str, /, *, speaker: str, dry_run: bool = False, runner: Runner | 
         As in the `speaker` column, in any spelling, or the id of a recording that has none.
     dry_run
         List the spellings, recordings and files that it would erase. Nothing is changed.
+    confirm
+        Say that you have dealt with what it can't check, such as a model or an export that is gone.
     runner
         local or ray.
     """
-    erasure = speechmarkers.erase(run, speaker, dry_run=dry_run, runner=runner)
+    erasure = speechmarkers.erase(run, speaker, dry_run=dry_run, confirm=confirm, runner=runner)
     print(erasure)
     return int(bool(erasure.left))
 

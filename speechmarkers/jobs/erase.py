@@ -15,24 +15,29 @@ from speechmarkers.adapt.tuned import mark
 from speechmarkers.config import Runner
 from speechmarkers.errors import UsageError
 from speechmarkers.jobs.follow_up import Wanted, follow_up
+from speechmarkers.jobs.opening import open_to_change
 from speechmarkers.jobs.session import note_tuned_models, pick_runner, result_for
 from speechmarkers.pages.folder import Folder
 from speechmarkers.pages.wording import counted
 from speechmarkers.people import person_key
 from speechmarkers.pipeline.corrections import corrections_register
 from speechmarkers.pipeline.execute import start_runner
+from speechmarkers.pipeline.forgetting import keep_out, retire, strike_out
 from speechmarkers.pipeline.leftovers import find_leftovers, remember_leftover
 from speechmarkers.pipeline.local_runner import LocalRunner
 from speechmarkers.pipeline.person import Person
 from speechmarkers.pipeline.publish import withdraw
 from speechmarkers.pipeline.ray_runner import RayRunner
 from speechmarkers.pipeline.result import Run
-from speechmarkers.pipeline.run_folder import INDEX, RunFolder, open_run, read_run
-from speechmarkers.pipeline.traces import Traces, edited_tables, find_traces, keep_out, retire, strike_out
+from speechmarkers.pipeline.run_folder import INDEX, RunFolder, read_run
+from speechmarkers.pipeline.traces import Traces, copies_of_tables, corrections_with_other_voices, find_traces
 from speechmarkers.pipeline.update import describe, republish
 
 _OUR_UPLOAD = re.compile(r"(store|report|export|predictions)/.*|[a-z_]+\.(parquet|csv)")
 """The files of a run that can be large enough for S3 to take them in parts."""
+_EXPORT_OUT_OF_REACH = "its folder is out of reach; if that was moved or unplugged, delete the file there"
+_AN_EXPORT = "an exported file"
+"""Stands for its path in the index, since that may name the person."""
 
 
 @dataclass
@@ -48,6 +53,8 @@ class Erasure(Run):
     stale: list[str] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
     """By location, what may still hold them, and why."""
+    unchecked: dict[str, str] = field(default_factory=dict)
+    """What of that `erase` can't check. It stays in `left` until a call has `confirm`."""
     dry_run: bool = False
 
     def __str__(self) -> str:
@@ -67,6 +74,8 @@ class Erasure(Run):
             for one in self.stale
         ]
         lines += [*self.notes, *(f"{left}: {file}: {why}." for file, why in self.left.items())]
+        if self.unchecked:
+            lines.append(f"{len(self.unchecked)} of these can't be checked; once dealt with, pass --confirm.")
         if self.dry_run:
             return "\n".join([*lines, "Nothing was changed."])
         if self.left:
@@ -81,22 +90,27 @@ def erase(
     speaker: str,
     *,
     dry_run: bool = False,
+    confirm: bool = False,
     runner: Runner | None = None,
     progress: bool = True,
 ) -> Erasure:
-    """`speaker` may also be the id of a recording that has none. The input files are not touched."""
+    """`speaker` may also be the id of a recording that has none. The input files are not touched.
+
+    With `confirm` the user vouches for what can't be checked, such as a model whose folder is gone.
+    """
     runner, result = pick_runner(runner), Erasure(result_for(run).path, dry_run=dry_run)
-    with nullcontext(read_run(run)) if dry_run else open_run(run) as folder:
+    with nullcontext(read_run(run)) if dry_run else open_to_change(run) as folder:
         (person := Person(speaker, folder.index)).check_known()
         report = Folder(folder.path)
         traces = find_traces(person, folder, report.other_files())
         _describe(result, person, traces, folder)
         if dry_run:
             _forget_fitted(result, person, folder)
+            _settle_unchecked(result, person, confirm)
         else:
-            _Eraser(person, folder, result).erase(traces, report, runner, progress)
-        for file in edited_tables(person, folder):
-            result.left[file] = "it is a table that someone changed; take their rows out, or delete it"
+            _Eraser(person, folder, result, confirm).erase(traces, report, runner, progress)
+        for file in copies_of_tables(person, folder):
+            result.left[file] = "it is a copy of a table, with their rows; take those out, or delete it"
     return result
 
 
@@ -111,6 +125,13 @@ def _describe(result: Erasure, person: Person, traces: Traces, folder: RunFolder
     result.left = (
         dict.fromkeys(find_leftovers(folder.index, person.tag), "it is still there; delete it") | traces.left
     )
+    result.unchecked = dict.fromkeys(traces.out_of_reach, _EXPORT_OUT_OF_REACH)
+    for file in corrections_with_other_voices(person, folder):
+        result.unchecked[file] = (
+            "it corrects someone else in the same recording, and has other speakers' words; if any are "
+            "theirs, put `www` in their place, here and in its exports"
+        )
+    result.notes += [f"No longer there: {file}. If it was moved, delete it." for file in traces.missing]
     for member in person.same_speech():
         result.left[member.recording.file] = (
             f"the run has the same speech as {member.recording.id}, under another speaker; "
@@ -125,14 +146,14 @@ def _describe(result: Erasure, person: Person, traces: Traces, folder: RunFolder
     marks = {mark(name) for name in [person.name, person_key(person.name), *person.spellings]}
     for model, heard in folder.index.tuned.items():
         if marks.intersection(heard):
-            _name_recogniser(result, model, bool(person.members))
+            _name_recogniser(result, model)
 
 
-def _name_recogniser(result: Erasure, model: str, first_time: bool) -> None:
+def _name_recogniser(result: Erasure, model: str) -> None:
     if storage.subfolders(model):
         result.left[model] = "this recogniser was fine-tuned on them; delete it, and train one without them"
-    elif first_time:
-        result.left[model] = (
+    else:
+        result.unchecked[model] = (
             "this recogniser was fine-tuned on them, and is no longer there; if it was moved, delete it"
         )
 
@@ -148,8 +169,29 @@ def _forget_fitted(result: Erasure, person: Person, folder: RunFolder) -> bool:
     ids = [id for id in person.ids if person.owns_row(id, None)]
     forgotten = forget(folder.path, person.name, ids, person.owns_row, result.dry_run)
     result.stale, result.left = forgotten.stale, result.left | forgotten.left
-    result.notes += forgotten.notes
+    for location in forgotten.unfound:
+        result.unchecked[location] = (
+            "it was fitted on them, and is no longer there; if it was moved, delete it"
+        )
     return not forgotten.failed
+
+
+def _settle_unchecked(result: Erasure, person: Person, confirm: bool) -> None:
+    """Deleting can't be told from moving, so what was not found is left until it is found or confirmed."""
+    unchecked = person.index.unchecked
+    earlier = unchecked.get(person.tag, {})
+    if person.tag in unchecked and not person.members:
+        # Whatever has vanished since the first call was found then, and marked as stale or named.
+        result.unchecked = {}
+    found = {*result.left, *result.stale}
+    result.unchecked |= {place: why for place, why in earlier.items() if place not in found}
+    if confirm:
+        result.notes += [f"Confirmed as dealt with: {place}" for place in result.unchecked]
+        result.unchecked = {}
+    result.left |= result.unchecked
+    unchecked[person.tag] = {
+        _AN_EXPORT if why == _EXPORT_OUT_OF_REACH else place: why for place, why in result.unchecked.items()
+    }
 
 
 @dataclass
@@ -157,6 +199,7 @@ class _Eraser:
     person: Person
     folder: RunFolder
     result: Erasure
+    confirm: bool
     failed: bool = False
     has_tables: bool = False
 
@@ -173,6 +216,7 @@ class _Eraser:
         self._delete(traces, report)
         with self._step(f"{folder.path}/fitted"):
             self.failed |= not _forget_fitted(self.result, person, folder)
+        _settle_unchecked(self.result, person, self.confirm)
         with closing(start_runner(runner, progress)) as machines:
             with self._step(f"{folder.path}/*.parquet, *.csv"):
                 self._write_tables(machines)

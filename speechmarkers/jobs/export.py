@@ -14,11 +14,12 @@ from speechmarkers.corpora.subtitles import write_srt, write_textgrid
 from speechmarkers.corpora.workbook import write_workbook
 from speechmarkers.errors import ReadOnly, UsageError
 from speechmarkers.finished import SCORE_TABLES, Finished
+from speechmarkers.jobs.opening import open_to_change
 from speechmarkers.pipeline.corrections import Corrections
 from speechmarkers.pipeline.entries import Entry, finished_entries
 from speechmarkers.pipeline.index import Tracked
 from speechmarkers.pipeline.leftovers import forget_leftovers
-from speechmarkers.pipeline.run_folder import CORRECTIONS, EXPORT, RunFolder, open_run, read_run
+from speechmarkers.pipeline.run_folder import CORRECTIONS, EXPORT, RunFolder, read_run
 from speechmarkers.pipeline.tables import COLUMNS
 from speechmarkers.pipeline.transcripts import is_as_tracked, read_chat_file
 
@@ -56,7 +57,7 @@ def export(run: storage.Given, format: ExportFormat = "chat", out: storage.Given
         raise UsageError(f"{result.folder}: the run keeps its own files there; choose another folder")
     with ExitStack() as stack:
         try:
-            stack.enter_context(open_run(folder))
+            stack.enter_context(open_to_change(folder))
         except ReadOnly:
             if not out:
                 raise

@@ -65,7 +65,8 @@ class Forgotten:
     """The norms and models that were fitted on the person."""
     left: dict[str, str] = field(default_factory=dict)
     """By location, why it may still hold them."""
-    notes: list[str] = field(default_factory=list)
+    unfound: list[str] = field(default_factory=list)
+    """Those that were fitted on the person, and are no longer where they were stored."""
     failed: bool = False
     """A file was found, and could not be changed."""
 
@@ -114,12 +115,8 @@ def _clear(location: str, note: Note, is_theirs: IsTheirs, fitted_on_them: bool)
 
 
 def _tell(notes: Notes, note: Note, places: list[str], result: Forgotten) -> None:
-    location = notes.full(note.location)
-    lost = "it was fitted on them, and is no longer there; if it was moved, delete it"
-    if not places and note.missed:
-        result.notes.append(f"Still not found: {location}: {lost}.")
-    elif not places:
-        result.left[location] = lost
+    if not places:
+        result.unfound.append(notes.full(note.location))
     if places and not note.newer and places[0] not in result.left:
         result.stale.append(places[0])
     for copy in places[1:]:

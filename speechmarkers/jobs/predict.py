@@ -10,10 +10,10 @@ import pyarrow as pa
 from speechmarkers import storage
 from speechmarkers.finished import Finished
 from speechmarkers.jobs.fitted import check_not_erased
+from speechmarkers.jobs.opening import open_to_change
 from speechmarkers.learn.history import History, changes, rounded
 from speechmarkers.learn.model import COVERAGE, Model, load_model, model_folder
 from speechmarkers.learn.prediction import Prediction, cells, predict_run
-from speechmarkers.pipeline.run_folder import open_run
 
 _SHOWN = 20
 
@@ -46,7 +46,7 @@ class Predicted:
 def predict(run: storage.Given, model: storage.Given) -> Predicted:
     """Writes predictions.parquet and predictions.csv into the run, and keeps the set before."""
     Finished(run).check()
-    with open_run(run, create=True) as folder:
+    with open_to_change(run, create=True) as folder:
         predicted = write_predictions(folder.path, model)
         folder.index.applied["model"] = model_folder(model)
         if folder.has_index:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from speechmarkers import storage
 from speechmarkers.errors import UsageError
 from speechmarkers.finished import Finished
+from speechmarkers.jobs.opening import open_to_change
 from speechmarkers.pages.entries import read_entries, voices_by_recording
 from speechmarkers.pages.folder import INDEX, PAGES, Folder, digest
 from speechmarkers.pages.recording_page import Setting
@@ -16,7 +17,6 @@ from speechmarkers.pages.wording import counted
 from speechmarkers.pages.writer import Writer
 from speechmarkers.pipeline.entries import finished_entries
 from speechmarkers.pipeline.index import Index
-from speechmarkers.pipeline.run_folder import open_run
 
 if TYPE_CHECKING:
     from speechmarkers.learn.model import Model
@@ -69,7 +69,7 @@ def report(
         for name, location in (("norms", norms), ("model", model))
         if location is not None
     }
-    with open_run(run, create=True) as folder:
+    with open_to_change(run, create=True) as folder:
         index = folder.index
         index.embedded = "everyone" if embed_others else "participant" if embed_audio else ""
         earlier = {name: location for name, location in index.applied.items() if name not in given}

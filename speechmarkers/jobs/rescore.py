@@ -11,6 +11,7 @@ from speechmarkers.corpora.sheet import read_labels
 from speechmarkers.dialogue import EVERYONE
 from speechmarkers.errors import UsageError
 from speechmarkers.jobs.follow_up import Wanted
+from speechmarkers.jobs.opening import open_to_change
 from speechmarkers.jobs.preview import preview_rescore
 from speechmarkers.jobs.session import bring_up_to_date, pick_runner, result_for
 from speechmarkers.pipeline.descriptions import as_amended, footing
@@ -18,7 +19,7 @@ from speechmarkers.pipeline.edits import find_edits
 from speechmarkers.pipeline.index import Index, Member, person_tag
 from speechmarkers.pipeline.result import Run
 from speechmarkers.pipeline.roster import leave_out_erased, list_again
-from speechmarkers.pipeline.run_folder import open_run, read_run
+from speechmarkers.pipeline.run_folder import read_run
 from speechmarkers.storage import Given
 
 
@@ -45,7 +46,7 @@ def rescore(
     whatever it conflicts with, and may be an earlier version. With `dry_run` nothing is written.
     """
     runner, result = pick_runner(runner), result_for(run)
-    with nullcontext(read_run(run)) if dry_run else open_run(run) as folder:
+    with nullcontext(read_run(run)) if dry_run else open_to_change(run) as folder:
         index = folder.index
         before = {serial for serial, member in index.members.items() if not member.pruned}
         settings = load_config(config, earlier=index.settings, device=device)

@@ -13,6 +13,7 @@ from speechmarkers.adapt.tuned import note_of
 from speechmarkers.config import Config, Runner
 from speechmarkers.errors import UsageError
 from speechmarkers.jobs.follow_up import Wanted, follow_up
+from speechmarkers.jobs.opening import open_to_change
 from speechmarkers.pages.folder import Folder
 from speechmarkers.pipeline.edits import Edits, find_edits
 from speechmarkers.pipeline.execute import Executor
@@ -21,7 +22,7 @@ from speechmarkers.pipeline.publish import check_room
 from speechmarkers.pipeline.ray_session import in_ray_job
 from speechmarkers.pipeline.result import Run
 from speechmarkers.pipeline.roster import Request, take_in
-from speechmarkers.pipeline.run_folder import RunFolder, open_run
+from speechmarkers.pipeline.run_folder import RunFolder
 from speechmarkers.pipeline.stages import Context
 from speechmarkers.pipeline.update import describe, update
 
@@ -71,7 +72,7 @@ def into_run(
     """`found` is the folder `out` as `read_run` gave it."""
     run = result_for(out)
     check_folder(found, wanted)
-    with open_run(found, create=True) as folder:
+    with open_to_change(found, create=True) as folder:
         if settings.transcriber and folder.index.settings and not folder.index.settings.get("transcriber"):
             raise UsageError(
                 f"{folder.path}: this run has scores, which would be lost; choose another folder"

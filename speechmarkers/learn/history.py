@@ -20,12 +20,12 @@ _COLUMNS = ["id", "speaker", "target"]
 class History:
     def __init__(self, run: str) -> None:
         self._run = run
-        self._register = Register(run, "predictions", self._provably_ours)
+        self.register = Register(run, "predictions", self._provably_ours)
 
     @property
     def begun(self) -> bool:
         """Whether the run has predictions of ours."""
-        return _CURRENT in self._register.names and exists(f"{self._run}/{_CURRENT}")
+        return _CURRENT in self.register.names and exists(f"{self._run}/{_CURRENT}")
 
     def model(self) -> str | None:
         """The model that made the current set."""
@@ -39,11 +39,11 @@ class History:
     def publish(self, table: pa.Table) -> None:
         """The set before is put away first, so that a crash loses neither."""
         there = self._there()
-        self._register.claim([_CURRENT, _SHEET], there)
+        self.register.claim([_CURRENT, _SHEET], there)
         if _CURRENT in there and (before := self._read(_CURRENT)) and not before.equals(table):
             stems = (posixpath.basename(name).removesuffix(".parquet") for name in there)
             number = 1 + max((int(stem) for stem in stems if stem.isdecimal()), default=0)
-            self._register.claim([name := f"{_EARLIER}/{number:05}.parquet"], there)
+            self.register.claim([name := f"{_EARLIER}/{number:05}.parquet"], there)
             self._write(name, before)
         self._write(_CURRENT, table)
 
@@ -60,7 +60,7 @@ class History:
             if any(theirs) or name == _CURRENT:
                 self._write(name, table.filter(pa.array([not one for one in theirs], pa.bool_())))
             removed.update(compress(ids, theirs))
-        if _SHEET in self._register.names and not self.begun:
+        if _SHEET in self.register.names and not self.begun:
             storage.remove([f"{self._run}/{_SHEET}"])
         return removed
 
@@ -70,7 +70,7 @@ class History:
 
     def _sets(self) -> list[str]:
         """Oldest first."""
-        return [name for name in self._there() if name in self._register.names and name != _SHEET]
+        return [name for name in self._there() if name in self.register.names and name != _SHEET]
 
     def _provably_ours(self) -> Iterator[str]:
         """By their columns."""
@@ -92,7 +92,7 @@ class History:
             return None
 
     def _write(self, name: str, table: pa.Table) -> None:
-        if name == _CURRENT and _SHEET in self._register.names:
+        if name == _CURRENT and _SHEET in self.register.names:
             rows = (row.values() for row in table.to_pylist())
             write_csv(f"{self._run}/{_SHEET}", table.column_names, rows)
         with storage.writing(f"{self._run}/{name}") as file:

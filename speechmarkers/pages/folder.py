@@ -30,26 +30,26 @@ class Folder:
         self.places = list(dict.fromkeys([self.path, *earlier]))[:_PLACES]
         """Where the report is, and where it was before the run was moved."""
         self._open = False
-        self._register = Register(run, "report", lambda: _in_run(self._provably_ours()))
+        self.register = Register(run, "report", lambda: _in_run(self._provably_ours()))
 
     @property
     def exists(self) -> bool:
         """Whether a report was ever begun here."""
-        return bool(self._register.names)
+        return bool(self.register.names)
 
     def check_room(self) -> None:
-        self._register.check(_in_run([INDEX, _MANIFEST]), _in_run(self._there))
+        self.register.check(_in_run([INDEX, _MANIFEST]), _in_run(self._there))
 
     def remove_pages(self, wanted: Callable[[str], bool]) -> None:
         """And the study's page, which stays recorded as the sign that the run has a report."""
-        others = self._register.names - _in_run([INDEX])
-        if others != self._register.names:
+        others = self.register.names - _in_run([INDEX])
+        if others != self.register.names:
             storage.remove([f"{self.path}/{INDEX}"])
-        self._register.remove(filter(wanted, others))
+        self.register.remove(filter(wanted, others))
 
     def other_files(self) -> list[str]:
         """The user's own."""
-        ours = {name.removeprefix("report/") for name in self._register.names}
+        ours = {name.removeprefix("report/") for name in self.register.names}
         return [f"{self.path}/{name}" for name in self._there if name not in ours]
 
     def _provably_ours(self) -> list[str]:
@@ -79,10 +79,10 @@ class Folder:
         """How many pages there are, if all were made from the same things and none was touched."""
         sizes = {name: size for name, (_, size) in self._pages.items()}
         there = {name: self._there.get(name) for name in sizes}
-        recorded = self._register.names == _in_run([*sizes, _MANIFEST])
+        recorded = self.register.names == _in_run([*sizes, _MANIFEST])
         if not (key and key == self._key and sizes == there and recorded):
             return None
-        self._register.save()
+        self.register.save()
         return len(sizes)
 
     def holds(self, name: str, content: str) -> bool:
@@ -97,10 +97,10 @@ class Folder:
     def keep_only(self, names: Iterable[str]) -> int:
         """Records these pages before any is written, and removes our others. Returns how many went."""
         wanted = _in_run([*names, _MANIFEST])
-        self._register.claim(wanted, _in_run(self._there))
-        if stale := self._register.names - wanted:
+        self.register.claim(wanted, _in_run(self._there))
+        if stale := self.register.names - wanted:
             self.begin()
-        return self._register.remove(stale)
+        return self.register.remove(stale)
 
     def finish(self, key: str | None, written: dict[str, tuple[str, int]], kept: list[str]) -> None:
         pages = {name: self._pages[name] for name in kept} | {name: [*page] for name, page in written.items()}

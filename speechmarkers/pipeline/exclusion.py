@@ -1,11 +1,14 @@
 """Keeps erased people out of a run, and their names out of its list of inputs."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
+from speechmarkers import storage
 from speechmarkers.pipeline.descriptions import as_amended
 from speechmarkers.pipeline.identity import content_of
-from speechmarkers.pipeline.index import Intake, Member, is_erased, tag
+from speechmarkers.pipeline.index import Correction, Intake, Member, is_erased, tag
 from speechmarkers.pipeline.run_folder import RunFolder
+from speechmarkers.pipeline.store import Shelf
 from speechmarkers.records import Recording
 
 
@@ -50,6 +53,34 @@ def forget_inputs(intake: Intake, erased: list[Recording]) -> list[str]:
 def row_tag(recording: Recording) -> str:
     """Keeps an erased row out where its file stays in the run for someone else."""
     return tag("row", f"{recording.file} {recording.id}")
+
+
+def shared_tag(content: str) -> str:
+    """Marks a file that holds an erased person, and stays in the run for someone else."""
+    return tag("shared", content)
+
+
+def spare_work(
+    folder: RunFolder, contents: Iterable[str], members: Iterable[Member], corrections: Iterable[Correction]
+) -> list[str]:
+    """The stored work on those contents, but for these members' results and these corrections' scripts."""
+    needed = {f"{one.shelf}/{one.script}" for one in corrections}
+    for member in members:
+        done = folder.index.done.get(member.recording.id)
+        rows = done.speakers if done else [speaker for speaker, _ in member.failed_rows]
+        needed.update(speaker.result for speaker in rows)
+    names = (
+        f"{content}/{name}" for content in contents for name in Shelf(f"{folder.store}/{content}").names()
+    )
+    return [f"{folder.store}/{name}" for name in names if name not in needed]
+
+
+def clear_shared_work(folder: RunFolder) -> None:
+    """Redoing a row stores work on its whole file, in which an erased person may speak too."""
+    index = folder.index
+    contents = {one.content for one in index.active if one.content} if index.erased else set()
+    if shared := [content for content in contents if shared_tag(content) in index.erased]:
+        storage.remove(spare_work(folder, shared, index.active, index.corrections.values()))
 
 
 def _places(recordings: list[Recording]) -> set[str]:

@@ -169,10 +169,14 @@ class Index:
     tracked: dict[str, Tracked] = field(default_factory=dict)
     """By location, which is from the run's folder if the file lies there."""
     leftovers: list[Leftover] = field(default_factory=list)
+    unchecked: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By an erased person's tag, what `erase` could not check and the user has yet to confirm, and why."""
     done: dict[str, Done] = field(default_factory=dict)
     parts: dict[str, list[Summary]] = field(default_factory=dict)
     published: str = ""
     table_sizes: dict[str, int] = field(default_factory=dict)
+    sheet_stamps: dict[str, int | str] = field(default_factory=dict)
+    """The stamp of each CSV table when it was last known to be unedited."""
     reported: str = ""
     """What the report was last written from."""
     applied: dict[str, str] = field(default_factory=dict)

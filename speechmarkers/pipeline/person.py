@@ -42,6 +42,9 @@ class Person:
             self._speakers[serial] for serial, one in self.others.items() if one.recording.id == self.name
         )
         advice = next((f"; that is the id of a recording of {speaker!r}" for speaker in whose if speaker), "")
+        for serial, one in self.others.items():
+            if any(map(self.is_named, one.speakers)):
+                advice = f"; {one.recording.id} once had it, and now has {self._speakers[serial]!r}"
         raise UsageError(f"{self.index.home}: no recording has the speaker {self.name!r}{advice}")
 
     def is_named(self, speaker: str | None) -> bool:
@@ -57,7 +60,7 @@ class Person:
 
     def owns(self, origin: Origin) -> bool:
         """For an exported file or a correction."""
-        if origin.content in self.contents:
+        if origin.content in self.contents or self.mark(origin.content) in self.index.erased:
             return True
         if (
             not origin.content
@@ -68,6 +71,10 @@ class Person:
             return bool(origin.recording)
         in_doubt = not origin.content or origin.content in self.shared
         return in_doubt and self._had_id(origin.recording) and origin.recording not in self._others_ids
+
+    def mark(self, id_or_content: str) -> str:
+        """Stays in the run, so that a later `erase` still knows which rows and files were theirs."""
+        return tag("theirs", f"{self.tag} {id_or_content}")
 
     def is_in_name(self, path: str) -> bool:
         """Whether a file is named after one of their rows, as `p01.cha.bak` or `p01 printed.pdf` is."""
@@ -112,7 +119,8 @@ class Person:
         return found
 
     def _had_id(self, id: str) -> bool:
-        return id in self.ids or id == self.name or tag("id", id) in self._old_tags
+        known = id in self.ids or id == self.name
+        return known or tag("id", id) in self._old_tags or self.mark(id) in self.index.erased
 
     @cached_property
     def _old_tags(self) -> set[str]:

@@ -37,8 +37,6 @@ _PART_ROWS = 64
 _ROW_GROUP = 50_000
 _INCOMPLETE = "incomplete"
 _STARTS = {".parquet": b"PAR1", ".csv": "\ufeffid,speaker,".encode(), ".json": b"{"}
-EDITED = ".edited-"
-"""In the name under which a CSV table that someone has changed is kept."""
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 """Like `map`, on whichever machines the runner has."""
@@ -80,13 +78,13 @@ def publish(entries: list[Entry], folder: RunFolder, mapper: Mapper) -> list[Sum
     sizes, register = _sizes(folder.path), tables_register(folder)
     register.claim(OUTPUTS, sizes)
     sizes.pop("run.json", None)
-    if key_of(*parts) != index.published or sizes != index.table_sizes:
-        edited = _read_edited_sheets(folder, sizes)
+    edited = _edited_sheets(folder)
+    if edited or key_of(*parts) != index.published or sizes != index.table_sizes:
+        _keep_edited_sheets(folder, register, edited)
         stored = shelf.names()
         new = [key for key in parts if key not in stored or key not in index.parts]
         # After a crash the index must know all that the tables may hold, and must not vouch for them.
         index.published, index.table_sizes = _INCOMPLETE, {}
-        copies = _keep_edited_sheets(folder, register, edited)
         folder.save()
         made = mapper(partial(_make_part, folder.store, labels), [(key, parts[key]) for key in new])
         index.parts = {key: index.parts.get(key, []) for key in parts} | dict(zip(new, made, strict=True))
@@ -95,11 +93,7 @@ def publish(entries: list[Entry], folder: RunFolder, mapper: Mapper) -> list[Sum
         index.published = key_of(*parts)
         index.table_sizes = {name: size for name, size in _sizes(folder.path).items() if name != "run.json"}
         list(storage.at_once(lambda name: storage.remove([f"{shelf.folder}/{name}"]), stored - set(parts)))
-        for name, copy in copies.items():
-            if storage.read(f"{folder.path}/{name}").startswith(edited[name]):
-                register.remove([copy])
-            else:
-                folder.notes.append(f"{name} had been changed, so that file is kept as {folder.path}/{copy}.")
+        index.sheet_stamps = _sheet_stamps(folder.path)
     summaries = [summary for key in parts for summary in index.parts[key]]
     for key, part in parts.items():
         # An analysis that could not be read is made again by the next call.
@@ -126,28 +120,48 @@ def _starts_as_ours(file: str) -> bool:
         return start.startswith(content.read(len(start)))
 
 
-def _read_edited_sheets(folder: RunFolder, sizes: dict[str, int]) -> dict[str, bytes]:
-    """The CSV tables that no longer have the size that we gave them. Someone may have worked in them."""
-    written = folder.index.table_sizes
-    names = [
-        name for name, _ in SHEETS.values() if name in sizes and written.get(name, sizes[name]) != sizes[name]
-    ]
-    contents = {name: storage.read(f"{folder.path}/{name}") for name in names}
-    # One that is shorter and ends in the middle of a row was cut off, and not saved by anyone.
-    return {
-        name: text for name, text in contents.items() if len(text) > written[name] or text.endswith(b"\n")
-    }
+def _sheet_stamps(run: str) -> dict[str, int | str]:
+    stats = storage.listing(run)
+    return {name: stat.stamp for name, _ in SHEETS.values() if (stat := stats.get(f"{run}/{name}"))}
 
 
-def _keep_edited_sheets(folder: RunFolder, register: Register, edited: dict[str, bytes]) -> dict[str, str]:
-    """Returns the name of each one's copy."""
-    copies = {}
+def _edited_sheets(folder: RunFolder) -> dict[str, bytes]:
+    """The CSV tables that someone has worked in. One is read only if it was touched since it was written."""
+    index, edited = folder.index, {}
+    if index.published == _INCOMPLETE:
+        # After a crash a CSV table may be older or newer than its Parquet table.
+        return {}
+    stamps = _sheet_stamps(folder.path)
+    for table, (name, _) in SHEETS.items():
+        if name in stamps and stamps[name] != index.sheet_stamps.get(name):
+            content = storage.read(f"{folder.path}/{name}")
+            if not _is_as_written(content, f"{folder.path}/{table}.parquet"):
+                edited[name] = content
+    index.sheet_stamps = {name: stamp for name, stamp in stamps.items() if name not in edited}
+    return edited
+
+
+def _is_as_written(sheet: bytes, parquet: str) -> bool:
+    """Whether a CSV table says what its Parquet table does, in whole or up to where it was cut off."""
+    header, line_end, _ = sheet.decode("utf-8-sig", errors="replace").partition("\n")
+    if not line_end:
+        return b"\r" not in sheet[:-1]
+    # The header gives the columns, since an earlier release had others.
+    columns = header.strip().split(",")
+    try:
+        table = pq.read_table(pa.BufferReader(storage.read(parquet))).select(columns)
+    except (FileNotFoundError, KeyError, pa.ArrowInvalid):
+        return False
+    return (_csv_header(columns) + _csv_rows(table)).startswith(sheet)
+
+
+def _keep_edited_sheets(folder: RunFolder, register: Register, edited: dict[str, bytes]) -> None:
     for name, content in edited.items():
-        names = (name.replace(".csv", f"{EDITED}{number}.csv") for number in count(1))
-        copies[name] = next(one for one in names if not storage.stat(f"{folder.path}/{one}"))
-        register.claim([copies[name]], ())
-        storage.write(f"{folder.path}/{copies[name]}", content)
-    return copies
+        names = (name.replace(".csv", f".edited-{number}.csv") for number in count(1))
+        copy = next(one for one in names if not storage.stat(f"{folder.path}/{one}"))
+        register.claim([copy], ())
+        storage.write(f"{folder.path}/{copy}", content)
+        folder.notes.append(f"{name} had been changed, so that file is kept as {folder.path}/{copy}.")
 
 
 def _parts(entries: list[Entry]) -> list[list[Entry]]:
@@ -184,20 +198,27 @@ def _join(run: str, shelf: Shelf, labels: Labels, keys: list[str]) -> None:
         }
         sheets = {name: placed.enter_context(storage.writing(f"{run}/{SHEETS[name][0]}")) for name in SHEETS}
         for name, sheet in sheets.items():
-            sheet.write("\ufeff".encode() + _csv([SHEETS[name][1]]))
+            sheet.write(_csv_header(SHEETS[name][1]))
         waiting: dict[str, list[pa.Table]] = {name: [] for name in COLUMNS}
         for key in keys:
             for name, content in shelf.get(key, dict[str, bytes]).items():
                 waiting[name].append(table := pq.read_table(io.BytesIO(content)))
                 if name in sheets:
-                    rows = table.select(SHEETS[name][1]).to_pylist()
-                    sheets[name].write(_csv([list(row.values()) for row in rows]))
+                    sheets[name].write(_csv_rows(table.select(SHEETS[name][1])))
                 if key == keys[-1] or sum(map(len, waiting[name])) >= _ROW_GROUP:
                     writers[name].write_table(pa.concat_tables(waiting[name]))
                     waiting[name] = []
         opened.close()
         for file in [*files.values(), *sheets.values()]:
             file.flush()
+
+
+def _csv_header(columns: list[str]) -> bytes:
+    return "\ufeff".encode() + _csv([columns])
+
+
+def _csv_rows(table: pa.Table) -> bytes:
+    return _csv([list(row.values()) for row in table.to_pylist()])
 
 
 def _csv(rows: list[list[Any]]) -> bytes:

@@ -36,6 +36,8 @@ class RunFolder:
     files: Files = field(default_factory=Files)
     check_lease: Callable[[], None] = lambda: None
     has_index: bool = False
+    upgraded: bool = False
+    """Its index is of an earlier format, which kept no record of the run's files."""
     notes: list[str] = field(default_factory=list)
     """What the user should know about the state in which the run was found."""
     _saved: bytes = b""
@@ -122,7 +124,7 @@ class RunFolder:
         for name in (INDEX, SPARE_INDEX):
             try:
                 content = storage.read(file := f"{self.store}/{name}")
-                self.index = _decoded(content, file)
+                self.index, self.upgraded = _decoded(content, file)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except (ValueError, KeyError, TypeError, AttributeError):
@@ -181,11 +183,14 @@ class RunFolder:
                 self.index.settings, self.index.models = about["settings"], models
 
 
-def _decoded(content: bytes, location: str) -> Index:
+def _decoded(content: bytes, location: str) -> tuple[Index, bool]:
+    """With whether it had to be upgraded."""
     fields = json.loads(content)
     if fields["format"] > FORMAT:
         raise UsageError(f"{location}: this run was made by a later release; upgrade speechmarkers")
-    return index.decode(fields) if fields["format"] == FORMAT else upgraded(fields)
+    if fields["format"] == FORMAT:
+        return index.decode(fields), False
+    return upgraded(fields), True
 
 
 def _digest_of_stat(size: int, etag: int | str) -> str:

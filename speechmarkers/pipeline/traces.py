@@ -1,24 +1,34 @@
-"""The files that hold a person, and how the index forgets them."""
+"""The files that hold a person."""
 
+import csv
+import io
 import posixpath
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from speechmarkers import storage
 from speechmarkers.corpora.chat import is_chat
-from speechmarkers.corpora.chat_writer import Origin
+from speechmarkers.corpora.chat_writer import PARTICIPANT, Origin
+from speechmarkers.errors import UsageError
 from speechmarkers.pipeline.corrections import corrections_register
-from speechmarkers.pipeline.exclusion import forget_inputs, row_tag
-from speechmarkers.pipeline.identity import content_of
-from speechmarkers.pipeline.index import Correction, Tracked, tag
+from speechmarkers.pipeline.edits import VERSIONS
+from speechmarkers.pipeline.exclusion import spare_work
+from speechmarkers.pipeline.index import Correction, Tracked
 from speechmarkers.pipeline.person import Person
-from speechmarkers.pipeline.publish import EDITED, tables_register
 from speechmarkers.pipeline.run_folder import CORRECTIONS, EXPORT, RunFolder
-from speechmarkers.pipeline.store import SHELF_NAME, Shelf
-from speechmarkers.pipeline.transcripts import is_as_tracked, origin_in
-from speechmarkers.pipeline.update import forget_unused_files
+from speechmarkers.pipeline.store import SHELF_NAME
+from speechmarkers.pipeline.tables import OUTPUTS
+from speechmarkers.pipeline.transcripts import is_as_tracked, origin_in, read_chat_file
 
-ELSEWHERE = "it lies outside the run; delete it"
+_ELSEWHERE = "it lies outside the run; delete it"
 _NOT_OURS = "speechmarkers did not write it, and it seems to be theirs; delete it"
+_OWN_PLACES = {"store", "fitted", "predictions", "report", "predictions.parquet", *OUTPUTS}
+"""What `erase` clears by other means than a search of the run's folder."""
+_TABLE_HEADER = re.compile(r'"?id"?([,;\t])"?speaker\b(?!.*\bfile\b)')
+"""That of our CSV tables. With a `file` column it is a sheet of inputs."""
+_SPEAKER_LINE = re.compile(r"^\*(\w+):\s+(\S+)", re.MULTILINE)
 
 
 @dataclass
@@ -27,11 +37,15 @@ class Traces:
     files: list[str] = field(default_factory=list)
     """Recorded files in the run, which can be deleted."""
     outside: list[str] = field(default_factory=list)
-    """Files in other folders that the run exported or took up, and that are still there."""
+    """Files in other folders that the run exported or took up."""
     left: dict[str, str] = field(default_factory=dict)
     """By location, why we may not delete it."""
     kept_by_user: list[str] = field(default_factory=list)
-    """Those of `left` that lie in the run."""
+    """Those of `left` that the run did not write."""
+    out_of_reach: list[str] = field(default_factory=list)
+    """Those of `outside` whose folder is gone. They may have been moved with it."""
+    missing: list[str] = field(default_factory=list)
+    """Exported files that are no longer in their folder."""
 
 
 def find_traces(person: Person, folder: RunFolder, report_files: list[str]) -> Traces:
@@ -40,61 +54,8 @@ def find_traces(person: Person, folder: RunFolder, report_files: list[str]) -> T
     _add_stored(traces, person, folder)
     _add_tracked(traces, person, folder)
     _add_unrecorded(traces, person, folder, report_files)
+    _add_copies_beside_exports(traces, person, folder)
     return traces
-
-
-def keep_out(person: Person, folder: RunFolder, traces: Traces) -> None:
-    """Tags their name and their files, so that no later call lets them in again."""
-    index = folder.index
-    listed = [
-        said for intake in index.intakes for serial, said in intake.said.items() if serial in person.members
-    ]
-    theirs = [*listed, *(member.recording for member in person.members.values())]
-    in_use = {file for one in person.others.values() for file in (one.recording.path, one.recording.turns)}
-    files = {file for one in theirs for file in (one.path, one.turns) if file} - in_use
-    contents = person.contents | {digest for file in files if (digest := folder.known_digest(file))}
-    contents |= {digest for file in traces.outside if (digest := content_of(file, folder, remember=False))}
-    contents -= {one.content for one in person.others.values()}
-    index.erased |= {
-        person.tag,
-        *map(row_tag, theirs),
-        *(tag("path", file) for file in [*files, *traces.outside]),
-        *(tag("file", content) for content in contents),
-    }
-
-
-def retire(person: Person, folder: RunFolder) -> list[str]:
-    """Takes them out of the tables and the inputs, but not yet out of the index. Gives the dropped inputs."""
-    index, dropped = folder.index, []
-    for member in (one for one in person.members.values() if not one.pruned):
-        member.pruned = True
-        index.done.pop(member.recording.id, None)
-    for intake in index.intakes:
-        theirs = [intake.said.pop(serial) for serial in person.members if serial in intake.said]
-        dropped += forget_inputs(intake, theirs)
-    index.intakes = [intake for intake in index.intakes if intake.said]
-    return dropped
-
-
-def strike_out(person: Person, folder: RunFolder) -> None:
-    """The last step, since afterwards nothing can be found by their name."""
-    index = folder.index
-    index.corrections = {
-        name: one for name, one in index.corrections.items() if not _owns_correction(person, one)
-    }
-    index.tracked = {
-        name: one
-        for name, one in index.tracked.items()
-        if not (one.origin and person.owns(one.origin))
-        if storage.is_absolute(name) or storage.stat(folder.full(name))
-        if not person.is_in_name(name) or (one.origin and one.origin.content)
-    }
-    for member in person.others.values():
-        member.speakers = [name for name in member.speakers if not person.is_named(name)]
-        member.former_ids = [id for id in member.former_ids if id not in person.ids]
-    index.members = {serial: one for serial, one in index.members.items() if serial not in person.members}
-    index.speaker_labels.pop(person.tag, None)
-    forget_unused_files(index)
 
 
 def _add_stored(traces: Traces, person: Person, folder: RunFolder) -> None:
@@ -103,39 +64,27 @@ def _add_stored(traces: Traces, person: Person, folder: RunFolder) -> None:
     for shelf in sorted(storage.subfolders(folder.store)):
         if SHELF_NAME.fullmatch(name := posixpath.basename(shelf)) and name not in known:
             traces.shelves.append(shelf)
-    needed = {
-        speaker.result
-        for id, done in folder.index.done.items()
-        if id not in person.ids
-        for speaker in done.speakers
-    }
-    needed |= {
-        f"{one.shelf}/{one.script}"
-        for one in folder.index.corrections.values()
-        if not _owns_correction(person, one)
-    }
-    for content in person.shared:
-        names = (f"{content}/{name}" for name in Shelf(f"{folder.store}/{content}").names())
-        traces.files += [f"{folder.store}/{name}" for name in names if name not in needed]
+    others = [one for one in person.others.values() if not one.pruned]
+    traces.files += spare_work(folder, person.shared, others, others_corrections(person, folder).values())
 
 
 def _add_tracked(traces: Traces, person: Person, folder: RunFolder) -> None:
     index = folder.index
     for name, correction in index.corrections.items():
         if _owns_correction(person, correction):
-            traces.files += map(folder.full, [f"{CORRECTIONS}/{name}", *correction.versions.values()])
+            traces.files += _files_of(name, correction, folder)
     for name, tracked in index.tracked.items():
         path, is_workbook = folder.full(name), tracked.ours and not tracked.origin
         if not (bool(person.members) if is_workbook else _owns_tracked(person, path, tracked, folder)):
             continue
         if name == path and folder.files.reaches(path):
             traces.outside.append(path)
-            traces.left[path] = ELSEWHERE
+            traces.left[path] = _ELSEWHERE
         elif name == path and not storage.subfolders(posixpath.dirname(path)):
             traces.outside.append(path)
-            traces.left[path] = (
-                "its folder is out of reach; if that was moved or unplugged, delete the file there"
-            )
+            traces.out_of_reach.append(path)
+        elif name == path:
+            traces.missing.append(path)
         elif (
             is_workbook
             and tracked.digest
@@ -153,32 +102,111 @@ def _add_tracked(traces: Traces, person: Person, folder: RunFolder) -> None:
 
 def _add_unrecorded(traces: Traces, person: Person, folder: RunFolder, report_files: list[str]) -> None:
     """What a crash left of a correction is ours to delete. The user's own files are only named."""
-    ours, known = corrections_register(folder).names, {*traces.files, *traces.left}
-    places = [f"{folder.path}/{name}" for name in (EXPORT, CORRECTIONS)]
-    for path in [*report_files, *(file for place in places for file in folder.files.under(place, True))]:
-        if (
-            path in known
-            or folder.inside(path) in folder.index.tracked
-            or path.endswith("/speechmarkers.txt")
-        ):
+    ours, known = corrections_register(folder).names, {*traces.files, *traces.left, *_inputs(folder)}
+    for name, correction in others_corrections(person, folder).items():
+        known.update(_files_of(name, correction, folder))
+    for path in [*report_files, *_searched_files(folder)]:
+        name = folder.inside(path)
+        if path in known or name in folder.index.tracked or path.endswith("/speechmarkers.txt"):
             continue
-        origin = origin_in(path, folder) if ".cha" in posixpath.basename(path).lower() else None
-        if not (person.owns(origin) if origin else person.is_in_name(path)):
+        if not _seems_theirs(person, path, folder):
             continue
-        if folder.inside(path) in ours:
+        if name in ours:
             traces.files.append(path)
         else:
             traces.left[path] = _NOT_OURS
             traces.kept_by_user.append(path)
 
 
-def edited_tables(person: Person, folder: RunFolder) -> list[str]:
-    """The copies of tables that someone had changed, where they have a row of the person's."""
-    copies = [f"{folder.path}/{name}" for name in sorted(tables_register(folder).names) if EDITED in name]
-    names = [name.encode() for name in [*person.ids, *person.spellings]]
-    return [
-        file for file in filter(storage.stat, copies) if any(name in storage.read(file) for name in names)
-    ]
+def _add_copies_beside_exports(traces: Traces, person: Person, folder: RunFolder) -> None:
+    """An export in another folder may have been renamed there, or saved under a second name."""
+    exports = [path for path in [*traces.outside, *traces.missing] if is_chat(path)]
+    inputs = _inputs(folder)
+    for place in sorted({posixpath.dirname(path) for path in exports}):
+        with suppress(PermissionError):
+            for path in storage.listing(place):
+                if path in inputs or path in folder.index.tracked:
+                    continue
+                if (origin := _origin_of_copy(path, folder)) and person.owns(origin):
+                    traces.left[path] = _ELSEWHERE
+                    traces.kept_by_user.append(path)
+
+
+def _seems_theirs(person: Person, path: str, folder: RunFolder) -> bool:
+    if origin := _origin_of_copy(path, folder):
+        return person.owns(origin)
+    name = folder.inside(path)
+    if name.startswith(f"{VERSIONS}/"):
+        # A version's own name is its number, which may be anyone's id.
+        return person.is_in_name(f"{posixpath.dirname(name)}.cha")
+    # `is_in_name` expects a suffix after the id.
+    folders = [f"{one}." for one in PurePosixPath(name).parents[:-1]]
+    return any(map(person.is_in_name, [name, *folders]))
+
+
+def _origin_of_copy(path: str, folder: RunFolder) -> Origin | None:
+    """Also for a backup, such as `p01.cha.bak`."""
+    return origin_in(path, folder) if ".cha" in posixpath.basename(path).lower() else None
+
+
+def _searched_files(folder: RunFolder) -> list[str]:
+    """The files in the run among which the user's own may lie, apart from those in the report."""
+    files = []
+    for entry in sorted(storage.subfolders(folder.path)):
+        if (name := posixpath.basename(entry)) in _OWN_PLACES or name.startswith("."):
+            continue
+        with suppress(PermissionError):
+            files += [entry] if folder.files.stat(entry) else folder.files.under(entry, with_hidden=True)
+    return files
+
+
+def _inputs(folder: RunFolder) -> set[str]:
+    """They may lie in the run's folder, and `erase` leaves them to the user."""
+    index = folder.index
+    recordings = [member.recording for member in index.members.values()]
+    recordings += [said for intake in index.intakes for said in intake.said.values()]
+    sheets = {one for intake in index.intakes if intake.call for one in intake.call.inputs}
+    return sheets | {file for one in recordings for file in (one.path, one.turns) if file}
+
+
+def copies_of_tables(person: Person, folder: RunFolder) -> list[str]:
+    """Edited tables and the user's copies of tables, where they have a row of the person's."""
+    sheets = [path for path in _searched_files(folder) if path.lower().endswith(".csv")]
+    return [path for path in sheets if _is_table_with_their_row(person, path)]
+
+
+def _is_table_with_their_row(person: Person, path: str) -> bool:
+    # The predictions of the run and of its models lose their rows by other means.
+    if posixpath.basename(path) == "predictions.csv":
+        return False
+    with suppress(OSError, csv.Error), storage.opened(path) as content:
+        text = io.TextIOWrapper(content, encoding="utf-8-sig", errors="replace", newline="")
+        # A spreadsheet may have saved it with another delimiter.
+        if not (header := _TABLE_HEADER.match(text.readline())):
+            return False
+        rows = (row for row in csv.reader(text, delimiter=header[1]) if len(row) > 1)
+        return any(person.is_named(row[1]) or person.owns_row(row[0], None) for row in rows)
+    return False
+
+
+def corrections_with_other_voices(person: Person, folder: RunFolder) -> list[str]:
+    """Someone else's corrections of a file that they share, where these write out what others said."""
+    found = []
+    for name, correction in others_corrections(person, folder).items():
+        for path in _files_of(name, correction, folder) if correction.shelf in person.shared else ():
+            with suppress(UsageError, OSError):
+                lines = _SPEAKER_LINE.findall(read_chat_file(path, folder).text)
+                if any(speaker != PARTICIPANT and word != "www" for speaker, word in lines):
+                    found.append(path)
+    return found
+
+
+def _files_of(name: str, correction: Correction, folder: RunFolder) -> list[str]:
+    return [folder.full(file) for file in (f"{CORRECTIONS}/{name}", *correction.versions.values())]
+
+
+def others_corrections(person: Person, folder: RunFolder) -> dict[str, Correction]:
+    return {name: one for name, one in folder.index.corrections.items() if not _owns_correction(person, one)}
 
 
 def _owns_correction(person: Person, correction: Correction) -> bool:

@@ -12,6 +12,7 @@ from speechmarkers.finished import FORMAT
 from speechmarkers.pipeline.corrections import Corrections, store_scripts
 from speechmarkers.pipeline.descriptions import as_amended
 from speechmarkers.pipeline.entries import Entry, all_entries
+from speechmarkers.pipeline.exclusion import clear_shared_work
 from speechmarkers.pipeline.execute import Executor
 from speechmarkers.pipeline.index import Done, Index, Member, Summary
 from speechmarkers.pipeline.local_runner import LocalRunner
@@ -92,6 +93,7 @@ def update(folder: RunFolder, execute: Executor, run: Run, named: set[str] | Non
     run.notes += Corrections(index).unused()
     run.stages = dict(execute.tallies)
     republish(folder, run, execute.runner.map)
+    clear_shared_work(folder)
 
 
 def republish(folder: RunFolder, run: Run, mapper: Mapper) -> None:
