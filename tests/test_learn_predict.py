@@ -142,7 +142,7 @@ def test_what_was_not_fitted_on_them_stays_and_what_cannot_be_refitted_is_told(r
     assert "norms.json could not be fitted again" in caplog.text and "/aq" not in caplog.text
     forgotten = forget(run, "p031", [])
     assert forgotten.stale == [f"{run}/group"]
-    assert list(forgotten.left) == [f"{run}/aq"]
+    assert (forgotten.unfound, forgotten.left) == ([f"{run}/aq"], {})
 
 
 @pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")

@@ -5,8 +5,6 @@ from contextlib import contextmanager, suppress
 
 from speechmarkers import storage
 from speechmarkers.pages.folder import Folder
-from speechmarkers.pipeline.corrections import corrections_register
-from speechmarkers.pipeline.publish import tables_register
 from speechmarkers.pipeline.run_folder import RunFolder, open_run
 
 
@@ -22,8 +20,10 @@ def open_to_change(given: storage.Given | RunFolder, create: bool = False) -> It
 
 
 def _record_files(folder: RunFolder) -> None:
-    # learn/ imports pandas, which most jobs do without.
+    # These are slow to import, and a plain report does without them.
     from speechmarkers.learn.history import History
+    from speechmarkers.pipeline.corrections import corrections_register
+    from speechmarkers.pipeline.publish import tables_register
 
     report, history = Folder(folder.path), History(folder.path)
     for register in (

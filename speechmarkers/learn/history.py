@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Callable, Iterator
-from itertools import compress
 from typing import Any
 
 import pyarrow as pa
@@ -47,9 +46,8 @@ class History:
             self._write(name, before)
         self._write(_CURRENT, table)
 
-    def remove(self, is_theirs: Callable[[str, str | None], bool]) -> set[str]:
-        """Takes rows out of every set, by their id and speaker. Gives the ids that were found."""
-        removed: set[str] = set()
+    def remove(self, is_theirs: Callable[[str, str | None], bool]) -> None:
+        """Takes rows out of every set, by their id and speaker."""
         for name in self._sets():
             if (table := self._read(name)) is None:
                 # A damaged set can't be searched, and may still hold them.
@@ -59,10 +57,8 @@ class History:
             theirs = list(map(is_theirs, ids, table["speaker"].to_pylist()))
             if any(theirs) or name == _CURRENT:
                 self._write(name, table.filter(pa.array([not one for one in theirs], pa.bool_())))
-            removed.update(compress(ids, theirs))
         if _SHEET in self.register.names and not self.begun:
             storage.remove([f"{self._run}/{_SHEET}"])
-        return removed
 
     def _there(self) -> list[str]:
         earlier = [file.removeprefix(f"{self._run}/") for file in storage.listing(f"{self._run}/{_EARLIER}")]
