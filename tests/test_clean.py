@@ -25,7 +25,7 @@ class Scripted:
         self.seconds += [len(window) / RATE for window in windows]
         return np.arange(len(windows))
 
-    def decode(self, encoded, language, beam, drafts=(), fillers=()):
+    def decode(self, encoded, language, beam, drafts=(), draft_margin=0, fillers=()):
         self.beams.append(beam)
         answers = [self.answers.pop(0) if len(self.answers) > 1 else self.answers[0] for _ in encoded]
         return [[self.hypothesis(text) for text in answer.split("|")] for answer in answers]

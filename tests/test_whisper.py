@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from benchmarks.signals import RATE
 from speechmarkers.actors import search
 from speechmarkers.actors.acoustic import Acoustic
 from speechmarkers.actors.decoder import Decoding
-from speechmarkers.actors.drafts import punctuated
+from speechmarkers.actors.drafts import Draft, punctuated
 from speechmarkers.actors.hardware import set_up
 from speechmarkers.actors.hub import find
 from speechmarkers.actors.int8 import CentredInt8, Int8
@@ -141,6 +142,25 @@ def exact():
     sound, whisper = signals.read(SAMPLE), Whisper(find(MODELS.clean), EXACT)
     windows = [sound[: 2 * RATE], sound[: 5 * RATE]]
     return whisper, windows, whisper.encode(windows)
+
+
+@pytest.mark.parametrize(
+    ("own", "drafted", "behind", "chosen"),
+    [
+        (" hurried", " hurled", 1.5, "draft"),
+        (" hurried", " hurled", 2.5, "own"),
+        (" Smith", " smith", 0.5, "own"),
+        (",", " and", 0.5, "own"),
+        (" 6", " six", 0.5, "own"),
+    ],
+)
+def test_a_draft_settles_close_calls_between_words_only(own, drafted, behind, chosen):
+    tokenizer = SimpleNamespace(
+        decode=lambda tokens: [own, drafted][tokens[0]],
+        tokenizer=SimpleNamespace(encode=lambda *_, **__: SimpleNamespace(offsets=[])),
+    )
+    token, _ = Draft("", tokenizer, margin=2).choose([(0, -0.3), (1, -0.3 - behind)], guessed=1)
+    assert ["own", "draft"][token] == chosen
 
 
 @pytest.mark.parametrize("together", [False, True])

@@ -37,9 +37,11 @@ _GARBLED_LETTERS = 25
 _CLEARLY_BETTER = 0.15
 """What a retry must add to the agreement. It hears less context, so with no more than that it is worse."""
 
-# These two were chosen on the real-speech benchmark's `tune` part.
+# These were chosen on the real-speech benchmark's `tune` part.
 _ACOUSTIC_WEIGHT = 0.07
 """The weight of the CTC model's log-probability beside Whisper's, in choosing among a beam's readings."""
+_DRAFT_MARGIN = 2.0
+"""In clear speech, the CTC model's word is taken if its log-probability is this near Whisper's best."""
 _FILLER_PROBABILITY = 0.015
 """Whisper learnt from texts without fillers, so a small probability already means that one was said."""
 
@@ -112,7 +114,8 @@ class Clean:
         encoded = self.whisper.encode([one.hearing.sound.levelled(one.span, window) for one, window in batch])
         heard = [hearing.between(place.start, place.end) for hearing, place in places]
         easy = [row for row in range(len(batch)) if first_try and confidence(heard[row]) >= _CLEAR]
-        readings = self._decode(encoded, easy, 1, drafts=[punctuated(heard[row]) for row in easy])
+        drafts = [punctuated(heard[row]) for row in easy]
+        readings = self._decode(encoded, easy, 1, drafts=drafts, draft_margin=_DRAFT_MARGIN)
         weak = [
             row
             for row in range(len(batch))

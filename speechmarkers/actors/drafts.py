@@ -1,4 +1,4 @@
-"""Guesses at Whisper's next tokens, from the acoustic transcript. They bear on speed alone."""
+"""Guesses at Whisper's next tokens, from the acoustic transcript, for speed and to settle close calls."""
 
 import re
 from collections.abc import Iterator
@@ -28,8 +28,9 @@ def punctuated(words: list[Heard]) -> str:
 
 
 class Draft:
-    def __init__(self, text: str, tokenizer: Any) -> None:
-        self.text, self.tokenizer = text, tokenizer
+    def __init__(self, text: str, tokenizer: Any, margin: float = 0) -> None:
+        """The draft's word is taken where its log-probability is less than `margin` under Whisper's best."""
+        self.text, self.tokenizer, self.margin = text, tokenizer, margin
         offsets = tokenizer.tokenizer.encode(text, add_special_tokens=False).offsets
         self.places = [0, *(end for _, end in offsets if text[end - 1].isalnum())]
         self.tails = [_tail(text[:place]) for place in self.places]
@@ -44,6 +45,17 @@ class Draft:
             opens = not said or said.rstrip('"').endswith((".", "?", "!"))
             rest = rest[:2].upper() + rest[2:] if opens else rest[:2].lower() + rest[2:]
         return self.tokenizer.encode(re.sub(r"^ i\b", " I", rest))
+
+    def choose(self, answer: list[tuple[int, float]], guessed: int) -> tuple[int, float]:
+        """Punctuation, capitals and numerals are always Whisper's, since the acoustic model knows none."""
+        best, best_log_prob = answer[0]
+        log_prob = dict(answer).get(guessed)
+        if guessed == best or log_prob is None or log_prob <= best_log_prob - self.margin:
+            return answer[0]
+        own, drafted = (self.tokenizer.decode([token]).strip().lower() for token in (best, guessed))
+        if own != drafted and own.lstrip("'").isalpha() and drafted.isalpha():
+            return guessed, log_prob
+        return answer[0]
 
 
 def _tail(text: str) -> str:

@@ -12,7 +12,8 @@ DRAFT = 7
 """Guessed tokens in each pass. More would seldom all be right, and on a CPU each has its price."""
 
 Asked = list[tuple[int, list[int]]]
-Answers = list[list[tuple[int, float]]]
+Answer = list[tuple[int, float]]
+Answers = list[Answer]
 
 
 @dataclass(frozen=True)
@@ -26,17 +27,25 @@ class Text:
 Search = Generator[Asked, Answers, list[Text]]
 
 
-def greedy(opening: list[int], end: int, most: int, guess: Callable[[list[int]], list[int]] | None) -> Search:
-    """Always the likeliest token. A right guess saves a pass, and a wrong one changes nothing."""
+def greedy(
+    opening: list[int],
+    end: int,
+    most: int,
+    guess: Callable[[list[int]], list[int]] | None,
+    choose: Callable[[Answer, int], tuple[int, float]] = lambda answer, _: answer[0],
+) -> Search:
+    """One token at a time, which `choose` picks from the answer, knowing the guess.
+
+    By default it is the likeliest. Then a right guess saves a pass, and a wrong one changes nothing.
+    """
     text = Text(slots=list(range(len(opening) - 1)))
     for free in count(len(text.slots), 1 + DRAFT * bool(guess)):
-        read = [
-            (text.tokens or opening)[-1],
-            *((guess(text.tokens) + [end] * DRAFT)[:DRAFT] if guess else []),
-        ]
+        guesses = (guess(text.tokens) + [end] * (DRAFT + 1))[: DRAFT + 1] if guess else [end]
+        read = [(text.tokens or opening)[-1], *guesses[:-1]]
         paths = [[*text.slots, *range(free, free + at + 1)] for at in range(len(read))]
         answers = yield list(zip(read, paths, strict=True))
-        for [(token, log_prob), *_], slots, guessed in zip(answers, paths, [*read[1:], None], strict=True):
+        for answer, slots, guessed in zip(answers, paths, guesses, strict=True):
+            token, log_prob = choose(answer, guessed)
             text = Text(text.tokens + [token] * (token != end), text.log_prob + log_prob, slots)
             if token == end or len(text.tokens) == most:
                 return [text]

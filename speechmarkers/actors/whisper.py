@@ -59,6 +59,7 @@ class Whisper:
         language: str,
         beam: int,
         drafts: Sequence[str] = (),
+        draft_margin: float = 0,
         most: int = MOST_TOKENS,
         no_repeats_of: int = 0,
         fillers: Sequence[str] = (),
@@ -66,17 +67,19 @@ class Whisper:
         """For each window, its best `beam` readings, with how likely the `fillers` are between words.
 
         Whisper is never given a prompt, because it copies a prompt's words into unclear speech.
-        A draft of what a window says makes greedy decoding faster, and leaves its result as it is.
+        A draft of what a window says makes greedy decoding faster. It changes the result only where its
+        word is within `draft_margin` of the likeliest, in log-probability.
         """
         tokenizer = self.tokenizer_for(language)
         opening = self.opening(language)
         most = min(most, len(self.decoder.positions) - len(opening) - search.DRAFT)
-        searches = [
-            search.beam(opening, tokenizer.eot, most, beam, no_repeats_of)
-            if beam > 1
-            else search.greedy(opening, tokenizer.eot, most, Draft(draft, tokenizer) if drafts else None)
-            for draft in drafts or [""] * len(encoded)
-        ]
+        if beam > 1:
+            searches = [search.beam(opening, tokenizer.eot, most, beam, no_repeats_of) for _ in encoded]
+        elif drafts:
+            guides = [Draft(draft, tokenizer, draft_margin) for draft in drafts]
+            searches = [search.greedy(opening, tokenizer.eot, most, one, one.choose) for one in guides]
+        else:
+            searches = [search.greedy(opening, tokenizer.eot, most, None) for _ in encoded]
         decoding = self.listen(encoded)
         decoding.read([opening[:-1]] * len(encoded))
         spellings = {
@@ -85,7 +88,7 @@ class Whisper:
             for tokens in map(tokenizer.encode, (f" {filler}", f" {filler.capitalize()}"))
             if len(tokens) == 1
         }
-        found, watched = self._follow(searches, decoding, tokenizer, 2 * beam - 1, list(spellings))
+        found, watched = self._follow(searches, decoding, tokenizer, max(2 * beam - 1, 3), list(spellings))
 
         def hypothesis(text: search.Text, by_slot: list[list[float]]) -> Hypothesis:
             # The opening's last token is the first whose slot has an answer.

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, compress, groupby, pairwise
 from operator import itemgetter
 
 from speechmarkers.annotate.repetitions import mark_repetitions, same
@@ -15,6 +15,7 @@ _SHORTEST_FILLER, _LONGEST_WRITTEN = 0.08, 3.0
 """For a filler that Whisper found."""
 _SHORTEST_ALONE, _SHORTEST_JOINED, _SHORTEST_VOWEL, _LONGEST_FILLER = 0.15, 0.25, 0.35, 2.0
 """For a filler that only the sound shows."""
+_SHORTEST_PROLONGATION = 0.6
 _APART = 0.04
 _ECHO_REACH = 8
 _ONE_VOWEL = re.compile(r"(?=.*[aeiouymn]).{1,4}|")
@@ -24,7 +25,7 @@ _ONE_VOWEL = re.compile(r"(?=.*[aeiouymn]).{1,4}|")
 def classify(words: list[Word], held: list[bool], language: Language) -> list[Word]:
     """Takes clean words as `word` and the rest as `other`. `held` marks the sounds that are one vowel."""
     words = [_filler(words, at, held[at], language) for at in range(len(words))]
-    drawn_out = {word.start for word, is_held in zip(words, held, strict=True) if is_held}
+    drawn_out = {word.start for word in compress(words, held) if word.seconds >= _SHORTEST_PROLONGATION}
     spoken = [at for at, word in enumerate(words) if word.kind is not Kind.FILLER and word.text]
     marked = _fragments(mark_repetitions([words[at] for at in spoken], language))
     for at, word in zip(spoken, marked, strict=True):

@@ -158,7 +158,7 @@ TYPED_TURNS = replace(
 )
 CLEAN = Stage(
     "clean",
-    "3",
+    "4",
     (AUDIO, "activity", "acoustic", FLOOR),
     list[Passage],
     lambda context: Clean(Whisper(context.models["clean"], context.hardware), context.config.spoken),
@@ -170,7 +170,7 @@ CLEAN = Stage(
 )
 ALIGN = Stage(
     "align",
-    "4",
+    "5",
     ("activity", "acoustic", "clean", FLOOR),
     Annotation,
     _glued(glue.aligned),
