@@ -152,7 +152,8 @@ def test_digital_silence_or_an_inverted_channel_changes_no_score(case, name):
 
 
 def test_a_drop_of_thirty_decibels_loses_no_words(case):
-    assert case.said("drop in level") == case.said("plain")
+    assert len(case.said("drop in level").split()) == len(case.text.split())
+    assert case.wer("drop in level") <= case.wer("plain")
 
 
 def test_a_sustained_vowel_is_voice_but_no_word_or_filler(case):
