@@ -1,8 +1,8 @@
-"""Builds the test sets of docs/accuracy.md under benchmarks/work, each file with what is known about it.
+"""Builds the sets of simulated impairment under benchmarks/work, each file with what is known about it.
 
     python -m benchmarks.sets tune|measure [MUSIC_FILE...]
 
-Thresholds are chosen on `tune`. Published figures come from `measure`, which has other speakers.
+`tune` and `measure` have different speakers. Thresholds are chosen on real speech, not on these.
 """
 
 import json
