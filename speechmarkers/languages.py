@@ -157,3 +157,19 @@ DUTCH = Language(
 )
 
 LANGUAGES = {language.code: language for language in (ENGLISH, DUTCH)}
+
+_NAMES = dict(
+    pair.split(":")
+    for pair in (
+        "ar:Arabic bn:Bengali cs:Czech cy:Welsh da:Danish de:German el:Greek en:English es:Spanish "
+        "fa:Persian fi:Finnish fr:French he:Hebrew hi:Hindi hu:Hungarian id:Indonesian it:Italian "
+        "ja:Japanese ko:Korean nl:Dutch no:Norwegian pa:Punjabi pl:Polish pt:Portuguese ro:Romanian "
+        "ru:Russian sv:Swedish ta:Tamil th:Thai tl:Tagalog tr:Turkish uk:Ukrainian ur:Urdu vi:Vietnamese "
+        "zh:Chinese"
+    ).split()
+)
+
+
+def named(code: str) -> str:
+    """A language for a message: its code, with its name before it if it is a widely spoken one."""
+    return f"{_NAMES[code]}, '{code}'" if code in _NAMES else f"'{code}'"

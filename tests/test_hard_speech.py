@@ -203,7 +203,7 @@ def test_jargon_is_kept_and_is_no_other_language(case):
 
 def test_dutch_does_not_pass_for_impaired_english(case):
     assert case.rows.other_language["dutch"] == "nl"
-    assert "not English" in case.rows.warning["dutch"]
+    assert "not English (it seems to be Dutch, 'nl')" in case.rows.warning["dutch"]
     assert case.scores.loc["dutch", list(SCORES)].isna().all()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from speechmarkers.config import Config
+from speechmarkers.languages import named
 from speechmarkers.records import Annotation, Kind, Quality, Survey
 from speechmarkers.scores.sample import Sample
 
@@ -45,7 +46,8 @@ def assess(
     )
     if not foreign:
         return replace(quality, warning=" ".join(_doubts(quality, words, unsaid)) or None)
-    found = f"About {foreign:.0%} of the speech is not {config.spoken.name} (it seems to be '{language}'), so"
+    seems = named(language or "")
+    found = f"About {foreign:.0%} of the speech is not {config.spoken.name} (it seems to be {seems}), so"
     if quality.other_language:
         return replace(quality, warning=f"{found} it is not scored.")
     doubts = [f"{found} the scores may show impairment that isn't there.", *_doubts(quality, words, unsaid)]
