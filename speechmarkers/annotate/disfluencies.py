@@ -10,7 +10,7 @@ from speechmarkers.annotate.sentences import mend_punctuation
 from speechmarkers.languages import Language
 from speechmarkers.records import Kind, Word
 
-# Lengths in seconds, chosen on the `tune` part of the real stuttering.
+# Lengths in seconds, set by hand and checked on the real stuttering.
 _SHORTEST_FILLER, _LONGEST_WRITTEN = 0.08, 3.0
 """For a filler that Whisper found."""
 _SHORTEST_ALONE, _SHORTEST_JOINED, _SHORTEST_VOWEL, _LONGEST_FILLER = 0.15, 0.25, 0.35, 2.0
@@ -18,6 +18,7 @@ _SHORTEST_ALONE, _SHORTEST_JOINED, _SHORTEST_VOWEL, _LONGEST_FILLER = 0.15, 0.25
 _SHORTEST_PROLONGATION = 0.6
 _APART = 0.04
 _ECHO_REACH = 8
+"""In sounds: how far away the word that a sound repeats or begins may be."""
 _ONE_VOWEL = re.compile(r"(?=.*[aeiouymn]).{1,4}|")
 """What a CTC model makes of a held vowel: nothing, or a short word, often a real one."""
 
